@@ -1,0 +1,1 @@
+"""The models: the fairseq plug-in, training, model folders and Hugging Face adapters."""

@@ -1,0 +1,1 @@
+"""What can be asked for (specs), and what is kept of the answer (records)."""

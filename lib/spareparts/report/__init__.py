@@ -1,0 +1,1 @@
+"""Records in, exhibits out: figures, tables, intervals, claims and citations."""

@@ -1,0 +1,1 @@
+"""Running chapters: parameters, profiles, the store, executors and the site."""
