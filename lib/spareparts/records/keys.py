@@ -1,0 +1,49 @@
+"""A record's key: a hash of what was asked, and of everything the answer depends on."""
+
+import hashlib
+import json
+from typing import Any, Literal, get_args, get_origin
+
+from pydantic import BaseModel
+
+from spareparts.records.spec import Frozen, Spec
+
+
+class Inputs(Frozen):
+    """What a measurement depends on beside its spec. All of it is known without opening data."""
+
+    splits: dict[str, str] = {}
+    """Each split's pinned hash."""
+    weights: tuple[str, ...] = ()
+    """Each trained model's hash, then each pretrained model's revision."""
+    processor: str | None = None
+    """For timings only."""
+
+
+def digest(value: Any) -> str:
+    """The SHA-256 of a JSON value, whatever the order of its keys."""
+    text = json.dumps(value, sort_keys=True, separators=(",", ":"), allow_nan=False)
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def essentials(value: Any) -> Any:
+    """A spec as JSON, less the fields at their defaults. Tags such as `kind` always stay."""
+    if isinstance(value, tuple):
+        return [essentials(item) for item in value]
+    if not isinstance(value, BaseModel):
+        return value
+    return {
+        name: essentials(getattr(value, name))
+        for name, field in type(value).model_fields.items()
+        if getattr(value, name) != field.default or _is_tag(field.annotation)
+    }
+
+
+def _is_tag(annotation: Any) -> bool:
+    return get_origin(annotation) is Literal and len(get_args(annotation)) == 1
+
+
+def key(spec: Spec, inputs: Inputs) -> str:
+    """Sixteen hex digits. A timing's has a dot and eight more, which stand for the processor."""
+    stem = digest([essentials(spec), spec.version, inputs.splits, inputs.weights])[:16]
+    return stem if inputs.processor is None else f"{stem}.{digest(inputs.processor)[:8]}"

@@ -1,0 +1,138 @@
+"""The record: one measurement as it is stored, in a JSON file with its arrays beside it."""
+
+import io
+import json
+import re
+import zipfile
+from dataclasses import dataclass, field
+from hashlib import sha256
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field, TypeAdapter
+
+from spareparts.errors import UserError
+from spareparts.files import atomic, write_text
+from spareparts.records.keys import Inputs, digest
+from spareparts.records.scoring import Likelihood, Translate
+from spareparts.records.spec import Frozen, Spec
+from spareparts.records.timing import TimeCommand, TimeDecoding, TimeSweep, TimeTraining
+from spareparts.records.training import Train
+
+FORMAT = 1
+
+AnySpec = Annotated[
+    Train | Translate | Likelihood | TimeTraining | TimeDecoding | TimeSweep | TimeCommand,
+    Field(discriminator="kind"),
+]
+
+
+class Provenance(Frozen):
+    """Who made a record, and at what cost. It names no path and no host."""
+
+    commit: str | None
+    """None outside a git checkout."""
+    dirty: bool
+    data: dict[str, str]
+    """The hash of each split as it was read."""
+    libraries: dict[str, str]
+    processor: str
+    threads: int
+    seconds: float
+    date: str
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """What an experiment returns."""
+
+    values: dict[str, Any]
+    """Anything that JSON can hold."""
+    arrays: dict[str, np.ndarray] = field(default_factory=dict)
+    """Statistics for each item, from which intervals are computed."""
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """A spec with its answer."""
+
+    key: str
+    spec: Spec
+    inputs: Inputs
+    values: dict[str, Any]
+    arrays: dict[str, np.ndarray]
+    provenance: Provenance
+
+    @property
+    def name(self) -> str:
+        """Its path in a folder of records. Only the kind and the key are used to find it."""
+        words = re.sub(r"[^a-z0-9]+", "-", self.spec.label().lower()).strip("-")[:100]
+        return f"{self.spec.kind}/{words}-{self.key}.json"
+
+    def save(self, folder: Path) -> Path:
+        """Write the arrays, then the JSON file: a record exists once that does."""
+        path = folder / self.name
+        body: dict[str, Any] = {
+            "format": FORMAT,
+            "key": self.key,
+            "spec": self.spec.model_dump(mode="json"),
+            "inputs": self.inputs.model_dump(mode="json"),
+            "values": self.values,
+            "arrays": None,
+            "provenance": self.provenance.model_dump(mode="json"),
+        }
+        if self.arrays:
+            packed = io.BytesIO()
+            np.savez_compressed(packed, **self.arrays)  # type: ignore[arg-type]
+            body["arrays"] = sha256(packed.getvalue()).hexdigest()
+            with atomic(path.with_suffix(".npz")) as draft:
+                draft.write_bytes(packed.getvalue())
+        body = json.loads(json.dumps(body))  # the checksum is of what a reader will see
+        body["checksum"] = digest(body)
+        write_text(path, json.dumps(body, indent=1, ensure_ascii=False) + "\n")
+        return path
+
+    @classmethod
+    def load(cls, path: Path) -> "Record":
+        """Read a record, and refuse one that is damaged or of a newer format."""
+        try:
+            body = json.loads(path.read_bytes())
+            if body["format"] > FORMAT:
+                raise UserError(
+                    f"The record {path} has format {body['format']}, and this version of "
+                    f"spareparts reads up to {FORMAT}. Upgrade spareparts."
+                )
+            if body.pop("checksum") != digest(body):
+                raise ValueError("its checksum does not match")
+            return cls(
+                key=body["key"],
+                spec=parse_spec(body["spec"]),
+                inputs=Inputs(**body["inputs"]),
+                values=body["values"],
+                arrays=_load_arrays(path.with_suffix(".npz"), body["arrays"]),
+                provenance=Provenance(**body["provenance"]),
+            )
+        except (ValueError, KeyError, TypeError, FileNotFoundError, zipfile.BadZipFile) as error:
+            raise UserError(
+                f"The record {path} is damaged ({error}). "
+                "Restore it, or delete it to have it computed again."
+            ) from error
+
+
+_SPECS: TypeAdapter[Spec] = TypeAdapter(AnySpec)
+
+
+def parse_spec(fields: dict[str, Any]) -> Spec:
+    """The spec that `Spec.model_dump` turned into these fields."""
+    return _SPECS.validate_python(fields)
+
+
+def _load_arrays(path: Path, expected: str | None) -> dict[str, np.ndarray]:
+    if expected is None:
+        return {}
+    packed = path.read_bytes()
+    if sha256(packed).hexdigest() != expected:
+        raise ValueError(f"{path.name} does not match its hash")
+    with np.load(io.BytesIO(packed)) as arrays:
+        return dict(arrays)

@@ -1,0 +1,40 @@
+"""Specs for scoring a trained translator."""
+
+from typing import Literal
+
+from pydantic import PositiveInt
+
+from spareparts.records.spec import Spec, Split
+from spareparts.records.training import Train
+
+
+class Scoring(Spec):
+    """A measurement of one model on one split."""
+
+    model: Train
+    corpus: str
+    split: str
+
+    def label(self) -> str:
+        elsewhere = "" if self.corpus == self.model.corpus else f"{self.corpus} "
+        return f"{self.model.label()} on {elsewhere}{self.split}"
+
+    def splits(self) -> tuple[Split, ...]:
+        return (Split(self.corpus, self.split),)
+
+    def trainings(self) -> tuple[Train, ...]:
+        return (self.model,)
+
+
+class Translate(Scoring):
+    """Translate a split, and keep each sentence's BLEU and chrF statistics."""
+
+    kind: Literal["translate"] = "translate"
+    beam: PositiveInt = 5
+    length_penalty: float = 1.0
+
+
+class Likelihood(Scoring):
+    """Keep each reference's negative log-likelihood under teacher forcing."""
+
+    kind: Literal["likelihood"] = "likelihood"

@@ -1,0 +1,59 @@
+"""What every spec has in common.
+
+A spec says what is to be measured, never where or how fast. Its key leaves out fields that are at
+their defaults, so a new field must default to the old behaviour, and a default never changes.
+"""
+
+from abc import abstractmethod
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, TypeVar
+
+from pydantic import BaseModel, ConfigDict
+
+if TYPE_CHECKING:
+    from spareparts.records.training import Train
+
+Same = TypeVar("Same", bound="Frozen")
+
+
+class Frozen(BaseModel):
+    """An immutable, hashable value that refuses unknown fields."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    def but(self: Same, **changes: object) -> Same:
+        """A validated copy with some fields changed."""
+        return type(self).model_validate({**dict(self), **changes})
+
+
+class Split(NamedTuple):
+    """One part of a corpus."""
+
+    corpus: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.corpus}/{self.name}"
+
+
+class Spec(Frozen):
+    """A request for one measurement. `experiments.KIND.run` answers it."""
+
+    kind: str
+    version: ClassVar[int] = 1
+    """Raised only when the experiment's earlier results were wrong."""
+
+    @abstractmethod
+    def label(self) -> str:
+        """A few words for people, in progress bars and file names."""
+
+    def splits(self) -> tuple[Split, ...]:
+        """The text it reads."""
+        return ()
+
+    def trainings(self) -> tuple["Train", ...]:
+        """The trainings whose weights it measures."""
+        return ()
+
+    def pretrained(self) -> tuple[str, ...]:
+        """The pretrained models it measures."""
+        return ()

@@ -1,0 +1,79 @@
+"""Specs for benchmarks. Each times our code beside a peer, taking turns."""
+
+from typing import Literal
+
+from pydantic import PositiveInt
+
+from spareparts.records.spec import Spec, Split
+from spareparts.records.training import Train
+
+
+class Timing(Spec):
+    """A measurement of speed. It runs alone, and its key includes the processor."""
+
+    threads: PositiveInt = 1
+    repeats: PositiveInt
+
+
+class TimeTraining(Timing):
+    """Time some updates of a training, with our plug-in and with stock fairseq."""
+
+    kind: Literal["time_training"] = "time_training"
+    training: Train
+    updates: PositiveInt
+
+    def label(self) -> str:
+        return self.training.label()
+
+    def splits(self) -> tuple[Split, ...]:
+        return self.training.splits()
+
+
+class TimeDecoding(Timing):
+    """Time the translation of test sentences: ours, fairseq's generator and CTranslate2."""
+
+    kind: Literal["time_decoding"] = "time_decoding"
+    model: Train
+    beam: PositiveInt
+    sentences: PositiveInt
+
+    def label(self) -> str:
+        return f"{self.model.label()} beam {self.beam}"
+
+    def splits(self) -> tuple[Split, ...]:
+        return (Split(self.model.corpus, "test"),)
+
+    def trainings(self) -> tuple[Train, ...]:
+        return (self.model,)
+
+
+class TimeSweep(Timing):
+    """Time a sweep over all single heads, beside one stock evaluation for each head."""
+
+    kind: Literal["time_sweep"] = "time_sweep"
+    model: Train | str
+    """One of our trainings, or a pretrained model's name."""
+    corpus: str
+    sentences: PositiveInt
+
+    def label(self) -> str:
+        return self.model if isinstance(self.model, str) else self.model.label()
+
+    def splits(self) -> tuple[Split, ...]:
+        return (Split(self.corpus, "valid"),)
+
+    def trainings(self) -> tuple[Train, ...]:
+        return () if isinstance(self.model, str) else (self.model,)
+
+    def pretrained(self) -> tuple[str, ...]:
+        return (self.model,) if isinstance(self.model, str) else ()
+
+
+class TimeCommand(Timing):
+    """Time one of our commands, from its start to its exit."""
+
+    kind: Literal["time_command"] = "time_command"
+    command: Literal["help", "book"]
+
+    def label(self) -> str:
+        return self.command
