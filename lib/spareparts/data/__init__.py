@@ -1,0 +1,1 @@
+"""Corpora: the registry, downloads, reading text, subwords and the toy language."""

@@ -1,0 +1,172 @@
+"""A corpus by name: what it is, where its text lies, and whether that is the pinned text."""
+
+import difflib
+import hashlib
+import os
+from collections.abc import Iterable, Iterator
+from functools import cache
+from pathlib import Path
+from typing import cast
+
+from spareparts.data import own
+from spareparts.data.items import Example, Item, Kind, SplitFiles, Summary, summarise
+from spareparts.data.registry import Entry, Split, corpus_folder, registry
+from spareparts.errors import UserError
+
+_KINDS = {"parallel": "parallel text", "text": "running text", "labelled": "labelled examples"}
+
+
+def resolve(name_or_folder: str, languages: tuple[str, str] | None = None) -> str:
+    """The name by which specs and records know a corpus.
+
+    A user's folder is copied into the workspace and named by its content, so no record holds a
+    path. `languages` gives its direction. A name wins over a folder of that name: write `./NAME`.
+    """
+    folder = Path(os.path.expanduser(name_or_folder))  # noqa: PTH111 (Path's raises on "~typo")
+    if name_or_folder not in registry() and not own.is_name(name_or_folder):
+        if name_or_folder and folder.is_dir():
+            return own.adopt(folder, languages)
+        if folder.is_file():
+            raise UserError(f"{folder} is a file. Name the folder that holds the corpus's splits.")
+    corpus = open_corpus(name_or_folder)
+    if languages and tuple(languages) != corpus.languages:
+        raise UserError(
+            f"{corpus.name} is {'-'.join(corpus.languages)}, not {'-'.join(languages)}. "
+            "Leave the languages out, or name a folder: only a folder's direction can be chosen."
+        )
+    return corpus.name
+
+
+def open_corpus(name: str) -> "Corpus":
+    """The corpus of a name that `resolve` gave. None of its text is read yet."""
+    if name in registry():
+        return Corpus(registry()[name])
+    if own.is_name(name):
+        return Corpus(own.entry(name))
+    close = difflib.get_close_matches(name.lower(), registry(), n=1, cutoff=0.5)
+    raise UserError(
+        f"{name!r} is neither a known corpus nor a folder."
+        + (f" Did you mean {close[0]!r}?" if close else "")
+        + f" The known ones are {', '.join(registry())}."
+    )
+
+
+class Corpus:
+    """A named corpus. Its description and fingerprints come from committed files alone."""
+
+    def __init__(self, entry: Entry) -> None:
+        self._entry = entry
+        self.name, self.title, self.kind = entry.name, entry.title, entry.kind
+        self.languages, self.labels = entry.languages, entry.labels
+        self.splits = tuple(entry.splits)
+        self.tokenised = entry.tokenised
+        self.synthetic, self.partial = entry.synthetic, entry.partial
+        self.credit, self.licence = entry.credit, entry.licence
+        self.source, self.preparation = entry.source, entry.preparation
+
+    def __repr__(self) -> str:
+        return f"open_corpus({self.name!r})"
+
+    def size(self, split: str) -> int | None:
+        """The number of items, where it is pinned."""
+        pin = self._split(split).pin
+        return pin.size if pin else None
+
+    def fingerprint(self, split: str) -> str:
+        """The pinned hash of the text. A split without one is known by its names instead."""
+        pin = self._split(split).pin
+        return pin.sha256 if pin else hashlib.sha256(f"{self.name}/{split}".encode()).hexdigest()
+
+    def content_hash(self, split: str) -> str:
+        """The hash of the text that is read here: the fingerprint, where the text is pinned."""
+        return _summary(self._files(split)).sha256
+
+    def downloads(self, splits: Iterable[str]) -> list[str]:
+        """The addresses that `fetch` would download."""
+        from spareparts.data.downloads import cached_path
+
+        wanted = (self._split(split).downloads for split in splits if not self._find(split))
+        files = (file for files in wanted for file in files if not cached_path(file).exists())
+        return list(dict.fromkeys(file.url for file in files))
+
+    def fetch(self, splits: Iterable[str]) -> None:
+        """Have these splits at hand, and check them against their pins."""
+        found = {split: self._find(split) or self._prepare(split) for split in splits}
+        for split, files in found.items():
+            pin = self._split(split).pin
+            if pin and _summary(files) != pin:
+                raise self._not_as_pinned(split, files, pin)
+
+    def pairs(self, split: str) -> Iterator[tuple[str, str]]:
+        """Stream (source, target), with the pairs that have a blank side."""
+        return cast(Iterator[tuple[str, str]], self._items(split, "parallel"))
+
+    def lines(self, split: str) -> Iterator[str]:
+        """Stream running text, with its blank lines."""
+        return (line for (line,) in self._items(split, "text"))
+
+    def examples(self, split: str) -> Iterator[Example]:
+        """Stream labelled examples."""
+        items = self._items(split, "labelled")
+        return (Example(text, pair or None, label) for text, pair, label in items)
+
+    def _split(self, split: str) -> Split:
+        if split not in self.splits:
+            raise UserError(f"{self.name} has no {split!r} split, only {', '.join(self.splits)}.")
+        return self._entry.splits[split]
+
+    def _items(self, split: str, kind: Kind) -> Iterator[Item]:
+        if kind != self.kind:
+            raise UserError(f"{self.name} is {_KINDS[self.kind]}, but this needs {_KINDS[kind]}.")
+        return self._files(split).read()
+
+    def _files(self, split: str) -> SplitFiles:
+        self.fetch([split])
+        return cast(SplitFiles, self._find(split))
+
+    def _in(self, folder: Path, split: str) -> SplitFiles:
+        return SplitFiles.at(folder, split, self.kind, self.languages)
+
+    def _find(self, split: str) -> SplitFiles | None:
+        """Look in SPAREPARTS_DATA, also under sets that share the split, then in the workspace."""
+        folders = [corpus_folder(self.name)]
+        about = self._split(split)
+        if data := os.environ.get("SPAREPARTS_DATA"):
+            twins = [name for name, entry in registry().items() if entry.splits.get(split) == about]
+            folders[:0] = [Path(data).expanduser() / name for name in (self.name, *twins)]
+        candidates = (self._in(folder, split) for folder in folders)
+        return next((files for files in candidates if files.exist()), None)
+
+    def _prepare(self, split: str) -> SplitFiles:
+        from filelock import FileLock
+
+        from spareparts.data.recipes import make
+
+        folder = corpus_folder(self.name)
+        folder.mkdir(parents=True, exist_ok=True)
+        files = self._in(folder, split)
+        with FileLock(folder / f".{split}.lock"):
+            if not files.exist():
+                files.write(make(self._entry, split))
+        return files
+
+    def _not_as_pinned(self, split: str, files: SplitFiles, pin: Summary) -> UserError:
+        found, folder = _summary(files), files.paths[0].parent
+        return UserError(
+            f"The {split} split of {self.name} is not the text that was pinned: found "
+            f"{found.size:,} of {pin.size:,} items, with hash {found.sha256[:12]} in place of "
+            f"{pin.sha256[:12]}, in {files}. To use this text, bring it as your own corpus: give "
+            f"the folder {folder} in place of the name, and its results are kept apart from the "
+            "published ones. If the files were changed by accident, delete them and run again."
+        )
+
+
+def _summary(files: SplitFiles) -> Summary:
+    """Read the files once in each process, and again if they change."""
+    stats = (path.stat() for path in files.paths)
+    return _summary_when(files, tuple((stat.st_size, stat.st_ctime_ns) for stat in stats))
+
+
+@cache
+def _summary_when(files: SplitFiles, _stamp: object) -> Summary:
+    return summarise(files.read())

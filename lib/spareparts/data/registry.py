@@ -1,0 +1,76 @@
+"""What is known of each corpus without opening it: its credit, its sources and its pins."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from spareparts.data.items import Kind, Summary
+from spareparts.files import workspace
+
+
+@dataclass(frozen=True)
+class Download:
+    """A published file, and what a recipe reads from it."""
+
+    url: str
+    checksum: str | None = None  # like "md5:…", where one is known
+    members: tuple[str, ...] = ()  # the files to read, if it is an archive
+
+
+@dataclass(frozen=True)
+class Split:
+    """How one split is made, and what must come out."""
+
+    pin: Summary | None
+    recipe: str | None = None  # a function in `recipes`; a user's corpus has none
+    downloads: tuple[Download, ...] = ()
+    first: int | None = None  # keep only so many items
+    selected: bool = False  # keep only the items that its list in `selections/` names
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One corpus, from the registry or from a user's folder."""
+
+    name: str
+    title: str
+    kind: Kind
+    languages: tuple[str, ...]
+    splits: dict[str, Split]
+    credit: str
+    licence: str
+    source: str
+    preparation: str
+    labels: tuple[str, ...] = ()
+    tokenised: bool = False
+    synthetic: bool = False
+    partial: bool = False
+
+    @classmethod
+    def parse(cls, name: str, fields: dict[str, Any]) -> "Entry":
+        typed = {
+            "languages": tuple(fields["languages"]),
+            "labels": tuple(fields.get("labels", ())),
+            "splits": {split: _split(**about) for split, about in fields["splits"].items()},
+        }
+        return cls(name, **fields | typed)
+
+
+@cache
+def registry() -> dict[str, Entry]:
+    """Every corpus that has a name of its own."""
+    import yaml
+
+    text = Path(__file__).with_suffix(".yml").read_text(encoding="utf-8")
+    return {name: Entry.parse(name, fields) for name, fields in yaml.safe_load(text).items()}
+
+
+def corpus_folder(name: str) -> Path:
+    """Where the workspace keeps a corpus in prepared form."""
+    return workspace() / "corpora" / name
+
+
+def _split(size: int = 0, sha256: str = "", downloads: Any = (), **rest: Any) -> Split:
+    files = (Download(**file | {"members": tuple(file.get("members", ()))}) for file in downloads)
+    return Split(Summary(size, sha256) if sha256 else None, downloads=tuple(files), **rest)

@@ -1,0 +1,151 @@
+"""Between text and a model's tokens: subwords, and Moses tokenisation for stock fairseq models."""
+
+import io
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from random import Random
+from typing import Protocol
+
+from spareparts.data.corpus import Corpus
+from spareparts.data.text import MAX_LINE, read_text
+from spareparts.errors import UserError
+from spareparts.files import atomic
+
+SAMPLE_LINES = 2_000_000  # of both languages together
+_MAX_WORD = 1000  # characters; sentencepiece's trainer aborts the process on a word of 65,536
+
+
+class Subwords(Protocol):
+    """Splits text into a model's pieces, and joins them again."""
+
+    def split(self, text: str) -> list[str]: ...
+
+    def join(self, pieces: Sequence[str]) -> str: ...
+
+
+def learn_subwords(corpus: Corpus, size: int, path: Path) -> None:
+    """Learn `size` BPE pieces from both sides of the train split, numbered as fairseq does.
+
+    The same text and size give the same bytes, wherever they are written.
+    """
+    import sentencepiece
+
+    sides = (side for pair in corpus.pairs("train") for side in pair if side)
+    lines = _sample(map(_break_long_words, sides), SAMPLE_LINES)
+    # A crawl holds thousands of stray characters, which would crowd out useful pieces.
+    coverage = 1.0 if len(lines) < SAMPLE_LINES else 0.99999
+    model = io.BytesIO()
+    try:
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=iter(lines),
+            model_writer=model,
+            model_type="bpe",
+            vocab_size=size,
+            character_coverage=coverage,
+            normalization_rule_name="identity",
+            max_sentence_length=4 * MAX_LINE,
+            bos_id=0,
+            pad_id=1,
+            eos_id=2,
+            unk_id=3,
+            num_threads=1,
+            minloglevel=2,
+        )
+    except RuntimeError as error:
+        raise UserError(f"{corpus.name} cannot give {size:,} subwords: {_cure(error)}") from None
+    with atomic(path) as draft:
+        draft.write_bytes(model.getvalue())
+
+
+class SentencePieces:
+    """A sentencepiece model. `pieces` lists its vocabulary by id."""
+
+    def __init__(self, path: Path) -> None:
+        import sentencepiece
+
+        self._model = sentencepiece.SentencePieceProcessor()
+        try:
+            self._model.load_from_serialized_proto(path.read_bytes())
+        except OSError as error:
+            raise UserError(f"Cannot read {path}: {error.strerror}.") from None
+        except RuntimeError:
+            raise UserError(f"{path} is damaged, or is not a sentencepiece model.") from None
+        self.pieces: list[str] = self._model.id_to_piece(list(range(len(self._model))))
+
+    def split(self, text: str) -> list[str]:
+        return self._model.encode(text, out_type=str)
+
+    def join(self, pieces: Sequence[str]) -> str:
+        return " ".join("".join(pieces).replace("▁", " ").split())
+
+
+class BpeCodes:
+    """The merges of subword-nmt or fastBPE, whose pieces end in `@@` unless they end a word."""
+
+    def __init__(self, path: Path) -> None:
+        from subword_nmt.apply_bpe import BPE
+
+        self._bpe = BPE(io.StringIO(_read_merges(path)))
+
+    def split(self, text: str) -> list[str]:
+        tokens = text.split()
+        segmented = any(len(token) > 2 and token.endswith("@@") for token in tokens)
+        return tokens if segmented else self._bpe.segment_tokens(tokens)
+
+    def join(self, pieces: Sequence[str]) -> str:
+        return re.sub(r"@@( |$)", "", " ".join(pieces))
+
+
+class Moses:
+    """The Moses tokeniser with fairseq's settings: dashes are split and quotes are escaped."""
+
+    def __init__(self, language: str) -> None:
+        from sacremoses import MosesDetokenizer, MosesTokenizer
+
+        self._tokeniser = MosesTokenizer(language)
+        self._detokeniser = MosesDetokenizer(language)
+
+    def tokenise(self, text: str, *, split_dashes: bool = True) -> str:
+        return self._tokeniser.tokenize(text, aggressive_dash_splits=split_dashes, return_str=True)
+
+    def detokenise(self, text: str) -> str:
+        return self._detokeniser.detokenize(text.split())
+
+
+def _break_long_words(line: str) -> str:
+    return line if len(line) <= _MAX_WORD else re.sub(rf"(\S{{{_MAX_WORD}}})", r"\1 ", line)
+
+
+def _sample(lines: Iterable[str], size: int) -> list[str]:
+    """A seeded uniform sample, by reservoir; all of the lines if they are few enough."""
+    random, kept = Random(0).random, []
+    for index, line in enumerate(lines):
+        if index < size:
+            kept.append(line)
+        elif (slot := int(random() * (index + 1))) < size:
+            kept[slot] = line
+    return kept
+
+
+def _cure(error: RuntimeError) -> str:
+    if most := re.search(r"value <= (\d+)", str(error)):
+        return f"its training text is too small. Ask for at most {int(most[1]):,}."
+    if least := re.search(r"\d+ vs (\d+)", str(error)):
+        return f"each character needs one. Ask for at least {int(least[1]):,}."
+    return f"sentencepiece says: {error}"
+
+
+def _read_merges(path: Path) -> str:
+    """Codes in subword-nmt's format. fastBPE's are its version 0.2, with counts and no header."""
+    lines = [line.split(" ") for line in read_text(path).rstrip("\n").split("\n")]
+    has_header = lines[0][0] == "#version:"
+    fields = 3 if not has_header and len(lines[0]) == 3 else 2
+    for number, line in enumerate(lines, 1):
+        if len(line) != fields or (fields == 3 and not line[2].isdigit()):
+            raise UserError(
+                f"{path}, line {number}: expected two pieces to merge. "
+                "Give the codes that subword-nmt or fastBPE learnt, not a dictionary."
+            )
+    header = ["#version: 0.2"] if fields == 3 else []
+    return "\n".join(header + [" ".join(line[:2]) for line in lines])

@@ -1,0 +1,172 @@
+"""The one place where bytes become lines of text.
+
+Every pinned hash is taken after `normalise`, so changing it would orphan every stored record.
+"""
+
+import codecs
+import gzip
+import io
+import re
+import unicodedata
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from itertools import groupby, repeat
+from pathlib import Path
+from typing import Any, BinaryIO, TypeVar
+
+from spareparts.errors import UserError
+
+MAX_LINE = 1_000_000  # characters
+MAX_UNPACKED = 16 * 2**30  # bytes, of one file inside an archive or a gzip file
+MAX_EXPANSION = 200  # text packs about 3 to 1
+_BLOCK = 1 << 16
+_UNREADABLE = re.compile("[\0\ud800-\udfff]")
+
+T = TypeVar("T")
+
+
+def normalise(text: str) -> str:
+    """Compose accents, and make each run of white space one space, with none at either end.
+
+    sacreBLEU splits at the same characters, so the spacing changes neither BLEU nor chrF.
+    """
+    return " ".join(_compose(text).split())
+
+
+def read_lines(
+    source: Path | BinaryIO, *, keep_trailing_blanks: bool = False, name: str | None = None
+) -> Iterator[str]:
+    """Stream the normalised lines of a file or a byte stream, which messages call `name`."""
+    lines = map(normalise, decode_lines(source, name=name))
+    return lines if keep_trailing_blanks else without_trailing_blanks(lines, lambda line: not line)
+
+
+def read_text(path: Path) -> str:
+    """A whole file with LF line ends and composed accents, and its other white space kept."""
+    return "".join(_compose(line) + "\n" for line in decode_lines(path))
+
+
+def without_trailing_blanks(items: Iterable[T], is_blank: Callable[[T], bool]) -> Iterator[T]:
+    """All but the blank items at the end. A long run of blanks is counted, not held."""
+    held: Iterable[T] = ()
+    for blank, run in groupby(items, is_blank):
+        if blank:
+            held = repeat(next(run), 1 + sum(1 for _ in run))
+        else:
+            yield from held
+            yield from run
+
+
+def decode_lines(
+    source: Path | BinaryIO, *, name: str | None = None, repair: bool = False
+) -> Iterator[str]:
+    """Stream lines as they were typed, from UTF-8, UTF-16 or UTF-32, gzipped or not.
+
+    With `repair`, what cannot be decoded becomes U+FFFD: published crawls hold some.
+    """
+    name = name or (str(source) if isinstance(source, Path) else "the input")
+    number = 0
+    try:
+        for number, line in enumerate(_split(_decode(_blocks(source, name))), 1):
+            if len(line) > MAX_LINE:
+                raise UserError(
+                    f"{name}, line {number}: longer than the limit of {MAX_LINE:,} characters. "
+                    "Put one sentence on each line."
+                )
+            if repair:
+                line = _UNREADABLE.sub("\ufffd", line)
+            elif found := _UNREADABLE.search(line):
+                raise UserError(f"{name}, line {number}: {_explain(found)}")
+            yield line
+    except UnicodeDecodeError as error:
+        raise UserError(
+            f"{name}, line {number + 1}: broken {error.encoding.upper()}. Save it again as UTF-8."
+        ) from None
+    except (EOFError, zlib.error, gzip.BadGzipFile):
+        raise UserError(f"{name} is a damaged or incomplete gzip file. Copy it again.") from None
+    except OSError as error:
+        raise UserError(f"Cannot read {name}: {error.strerror or error}.") from None
+
+
+def unpacked_limit(packed_size: int) -> int:
+    """The most bytes that a packed file of this size may unpack to."""
+    return min(MAX_UNPACKED, max(2**24, MAX_EXPANSION * packed_size))
+
+
+def _compose(text: str) -> str:
+    # Files joined with `cat` have byte-order marks in the middle too.
+    return unicodedata.normalize("NFC", text.replace("\ufeff", ""))
+
+
+def _blocks(source: Path | BinaryIO, name: str) -> Iterator[bytes]:
+    """The bytes as they arrive, so that a line typed at a terminal is not kept waiting."""
+    with ExitStack() as stack:
+        stream: Any = stack.enter_context(source.open("rb")) if isinstance(source, Path) else source
+        if not hasattr(stream, "peek"):
+            stream = io.BufferedReader(stream)
+            stack.callback(stream.detach)
+        room = float("inf")
+        if stream.peek(2).startswith(b"\x1f\x8b"):
+            stream = stack.enter_context(gzip.open(stream))
+            room = unpacked_limit(source.stat().st_size if isinstance(source, Path) else 2**40)
+        while block := stream.read1(_BLOCK):
+            room -= len(block)
+            if room < 0:
+                raise UserError(
+                    f"{name} unpacks to more than {MAX_EXPANSION} times its size, or to more than "
+                    f"{MAX_UNPACKED >> 30} GiB. If it really is text, unpack it yourself."
+                )
+            yield block
+
+
+def _decode(blocks: Iterator[bytes]) -> Iterator[str]:
+    """Undecodable UTF-8 comes through as lone surrogates, so that its line can be named."""
+    head = next(blocks, b"")
+    encoding = _encoding(head)
+    errors = "surrogateescape" if encoding.startswith("utf-8") else "surrogatepass"
+    decoder = codecs.getincrementaldecoder(encoding)(errors)
+    yield decoder.decode(head)
+    yield from map(decoder.decode, blocks)
+    yield decoder.decode(b"", final=True)
+
+
+def _encoding(head: bytes) -> str:
+    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return "utf-32"
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    # Without a mark, UTF-16 shows in its spaces and line ends: their zero bytes keep to one side.
+    even, odd = head[0::2].count(0), head[1::2].count(0)
+    if abs(even - odd) > max(len(head) / 32, 0.9 * (even + odd), 1):
+        return "utf-16-be" if even > odd else "utf-16-le"
+    return "utf-8-sig"
+
+
+def _split(blocks: Iterable[str]) -> Iterator[str]:
+    """Lines end at LF, or at CR in text that has no LF. Nothing else ends one, unlike in Python.
+
+    A stray CR or U+2028 that ended a line would shift one side of a corpus against the other.
+    """
+    end, rest = None, ""
+    for block in blocks:
+        rest += block
+        if end is None:
+            end = "\n" if "\n" in rest else "\r" if len(rest) > MAX_LINE else None
+        if end:
+            *lines, rest = rest.split(end)
+            yield from (line.removesuffix("\r") for line in lines)
+        if len(rest) > MAX_LINE:
+            break
+    if rest:
+        yield from rest.removesuffix("\r").split(end or "\r")
+
+
+def _explain(found: re.Match[str]) -> str:
+    if found.group() == "\0" or "\0" in found.string:
+        return "not text (it holds a zero byte). Save it as plain text, in UTF-8."
+    before = found.string[: found.start()][-20:]
+    return (
+        f"not UTF-8 after {before!r}, and a legacy encoding cannot be told from its bytes. "
+        "Save it as UTF-8, for example with `iconv -f WINDOWS-1252 -t UTF-8`."
+    )
