@@ -1,0 +1,154 @@
+"""Claims, the rules that judge them, and their verdicts."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from spareparts.records.spec import Frozen
+from spareparts.report.intervals import Interval
+
+Verdict = Literal["supported", "contradicted", "inconclusive", "not tested"]
+
+FAR_OUTSIDE = 3
+"""How many of the seeds' standard deviations make one seed's effect more than exploratory."""
+
+
+@dataclass(frozen=True)
+class Rule:
+    """The range in which a statistic must lie for a claim to hold."""
+
+    statistic: str
+    above: float = -math.inf
+    below: float = math.inf
+    format: str = ".2f"
+
+    def __post_init__(self) -> None:
+        if not self.above < self.below or (math.isinf(self.above) and math.isinf(self.below)):
+            raise ValueError("a rule needs a bound, and room between `above` and `below`")
+
+    def __str__(self) -> str:
+        bounds = [("above", self.above), ("below", self.below)]
+        where = " and ".join(f"{side} {x:g}" for side, x in bounds if math.isfinite(x))
+        return f"{self.statistic} {where}"
+
+    def verdict(self, interval: Interval) -> Verdict:
+        """Supported if the whole interval is in the range, contradicted if none of it is."""
+        if self.clearance(interval) > 0:
+            return "supported"
+        if interval.high < self.above or interval.low > self.below:
+            return "contradicted"
+        return "inconclusive"
+
+    def clearance(self, interval: Interval) -> float:
+        """How far the interval is inside the range; negative if it reaches outside."""
+        return min(interval.low - self.above, self.below - interval.high)
+
+
+def no_loss(metric: Literal["BLEU", "accuracy", "perplexity"]) -> Rule:
+    """The book's margins, for a change from the baseline. Perplexity's is a relative change."""
+    return {
+        "BLEU": Rule("change in BLEU", above=-1, format="+.2f"),
+        "accuracy": Rule("change in accuracy (points)", above=-1, format="+.2f"),
+        "perplexity": Rule("change in perplexity (%)", below=5, format="+.1f"),
+    }[metric]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A rule's statistic as it was measured."""
+
+    interval: Interval
+    n: int
+    """The number of test items."""
+    seeds: Sequence[int] = ()
+    """The training seeds behind it; none for a pretrained model."""
+    deviation: float | None = None
+    """With one seed: the standard deviation of the same score over a comparable model's seeds."""
+
+    def __post_init__(self) -> None:
+        ends = self.interval.low, self.interval.value, self.interval.high
+        if not all(map(math.isfinite, ends)) or self.interval.low > self.interval.high:
+            raise ValueError(f"{self.interval} is no interval to judge a claim by")
+
+    @property
+    def exploratory(self) -> bool:
+        """Whether it rests on one seed, and its effect is not far outside the seeds' spread."""
+        if len(self.seeds) != 1:
+            return False
+        return self.deviation is None or abs(self.interval.value) <= FAR_OUTSIDE * self.deviation
+
+
+Findings = Evidence | Mapping[str, Evidence] | None
+"""One piece of evidence; several by name, if all must hold; or None if the claim was not tested."""
+
+
+class Judgement(Frozen):
+    """A claim with its verdict: one entry of `claims.json`."""
+
+    id: str
+    chapter: str
+    claim: str
+    subject: str
+    n: int | None = None
+    seeds: tuple[int, ...] = ()
+    paper: str
+    ours: float | None = None
+    interval: tuple[float, float] | None = None
+    detectable: float | None = None
+    summary: str = ""
+    """Our number and its interval as text, and which part they are of if there are several."""
+    rule: str
+    verdict: Verdict = "not tested"
+    exploratory: bool = False
+    pending: bool = False
+    """Whether it is untested only because its records are not stored yet."""
+    figures: tuple[str, ...]
+
+    @property
+    def outcome(self) -> str:
+        """The verdict in words."""
+        if self.verdict == "not tested":
+            return "pending" if self.pending else self.verdict
+        return f"{self.verdict} at this scale" + " (exploratory)" * self.exploratory
+
+
+@dataclass(frozen=True)
+class Claim:
+    """What is claimed, of what, and the rule that was fixed before the results."""
+
+    id: str
+    chapter: str
+    claim: str
+    subject: str
+    paper: str
+    rule: Rule
+    figures: tuple[str, ...] = ()
+
+    def pending(self) -> Judgement:
+        """The entry of a claim whose records are not stored yet."""
+        return self.judge(None).but(pending=True)
+
+    def judge(self, findings: Findings) -> Judgement:
+        """Apply the rule. A claim of several parts is as strong as the weakest, which it shows."""
+        untested = Judgement(**{**vars(self), "rule": str(self.rule)})
+        if not findings:
+            return untested
+        parts = {"": findings} if isinstance(findings, Evidence) else findings
+
+        def strength(name: str) -> tuple[bool, float]:
+            interval = parts[name].interval
+            return self.rule.verdict(interval) != "contradicted", self.rule.clearance(interval)
+
+        name = min(parts, key=strength)
+        weakest, interval = parts[name], parts[name].interval
+        return untested.but(
+            n=weakest.n,
+            seeds=weakest.seeds,
+            ours=interval.value,
+            interval=(interval.low, interval.high),
+            detectable=interval.detectable,
+            summary=format(interval, self.rule.format) + (f" (weakest: {name})" if name else ""),
+            verdict=self.rule.verdict(interval),
+            exploratory=any(part.exploratory for part in parts.values()),
+        )

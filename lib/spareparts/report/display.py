@@ -1,0 +1,63 @@
+"""What a notebook's cells put out.
+
+Each output has two forms. Jupyter shows its HTML, which stands alone. The site prefers its
+Markdown, a directive that `report.pages` turns into a numbered exhibit with links.
+"""
+
+from base64 import b64encode
+from html import escape
+
+from IPython.display import publish_display_data
+
+from spareparts.report.claims import Judgement
+from spareparts.report.exhibits import Exhibit, Grid
+
+
+def exhibit(exhibit: Exhibit, files: dict[str, bytes]) -> None:
+    """Show a figure or a table."""
+    if exhibit.pending:
+        body = _paragraph(f"Pending: {exhibit.command}")
+    elif exhibit.grid:
+        notes = [*exhibit.note.splitlines(), exhibit.small_print]
+        body = _table(exhibit.grid) + "".join(map(_paragraph, notes))
+    else:
+        source = f"data:image/png;base64,{b64encode(files['png']).decode()}"
+        body = f'<img src="{source}" alt="{escape(exhibit.alt)}" width="660">'
+    _show(body + _paragraph(exhibit.caption), f"```{{exhibit}} {exhibit.id}\n:home:\n```")
+
+
+def judgement(judgement: Judgement) -> None:
+    """Show a claim's verdict."""
+    found = f"Rule: {judgement.rule}. Ours: {judgement.summary or '–'}."
+    text = f"{judgement.id}. {judgement.claim} {found} Verdict: {judgement.outcome}."
+    _show(_paragraph(text), f"```{{claim}} {judgement.id}\n```")
+
+
+def glue(name: str, text: str) -> None:
+    """Keep some text for MyST-NB's `{glue:text}` role."""
+    from myst_nb import glue
+
+    glue(name, _Verbatim(text), display=False)
+
+
+class _Verbatim(str):
+    """Text that is glued as it stands: a string would be glued as its `repr`."""
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+def _show(html: str, directive: str) -> None:
+    html = f'<div class="tex2jax_ignore mathjax_ignore">{html}</div>'
+    publish_display_data({"text/html": html, "text/markdown": directive})
+
+
+def _paragraph(text: str) -> str:
+    return f"<p>{escape(text)}</p>"
+
+
+def _table(grid: Grid) -> str:
+    def row(cells: tuple[str, ...], tag: str) -> str:
+        return f"<tr>{''.join(f'<{tag}>{escape(cell)}</{tag}>' for cell in cells)}</tr>"
+
+    return f"<table>{row(grid.header, 'th')}{''.join(row(r, 'td') for r in grid.rows)}</table>"

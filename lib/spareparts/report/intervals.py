@@ -1,0 +1,129 @@
+"""How sure a number is: the bootstrap over test items, and the spread over training seeds.
+
+The bootstraps take statistics of shape (items, k), and a function of `evaluation.scores` that turns
+their sums into a score. Given (seeds, items, k), they speak of the mean score over those seeds.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+Score = Callable[[np.ndarray], np.ndarray]
+
+CONFIDENCE = 0.95
+POWER = 0.8
+RESAMPLES = 2000
+_DRAWS_AT_ONCE = 1 << 20
+
+
+@dataclass(frozen=True)
+class Interval:
+    """An estimate with its 95% interval. As text it is "36.7 [35.1, 38.2]"."""
+
+    value: float
+    low: float
+    high: float
+    detectable: float = 0.0
+    """The smallest true effect that this comparison would tell from zero four times in five."""
+
+    @classmethod
+    def exact(cls, value: float) -> "Interval":
+        """A number that is counted, not sampled, such as a size in bytes."""
+        return cls(value, value, value)
+
+    def __format__(self, spec: str) -> str:
+        value, low, high = (format(x, spec or ".2f") for x in (self.value, self.low, self.high))
+        return value if self.low == self.high else f"{value} [{low}, {high}]"
+
+
+@dataclass(frozen=True)
+class Spread:
+    """A mean over seeds with their standard deviation. As text it is "36.7 ± 0.3"."""
+
+    value: float
+    deviation: float | None
+    """None for one seed."""
+
+    def __format__(self, spec: str) -> str:
+        spec = spec or ".2f"
+        if self.deviation is None:
+            return format(self.value, spec)
+        return f"{self.value:{spec}} ± {self.deviation:{spec.lstrip('+')}}"
+
+
+def bootstrap(
+    statistics: ArrayLike, score: Score, *, resamples: int = RESAMPLES, seed: int = 0
+) -> Interval:
+    """A score with its percentile interval over resampled items."""
+    values = _resampled_scores([statistics], score, resamples, seed)
+    return _percentiles(values[0])
+
+
+def paired_bootstrap(
+    statistics: ArrayLike,
+    baseline: ArrayLike,
+    score: Score,
+    *,
+    relative: bool = False,
+    resamples: int = RESAMPLES,
+    seed: int = 0,
+) -> Interval:
+    """A score less the baseline's, on the same resampled items; in percent of it if `relative`."""
+    ours, theirs = _resampled_scores([statistics, baseline], score, resamples, seed)
+    return _percentiles(100 * (ours / theirs - 1) if relative else ours - theirs)
+
+
+def spread(values: ArrayLike) -> Spread:
+    """The mean and the sample standard deviation of one value for each seed."""
+    values = np.asarray(values, dtype=np.float64)
+    if not values.size:
+        raise ValueError("a spread needs at least one value")
+    return Spread(float(values.mean()), float(values.std(ddof=1)) if values.size > 1 else None)
+
+
+def seed_interval(values: ArrayLike) -> Interval:
+    """Student's interval for the mean of one value, or one paired difference, for each seed."""
+    from scipy.stats import t  # slow to import, and few chapters need it
+
+    seeds, over_seeds = np.size(values), spread(values)
+    if over_seeds.deviation is None:
+        raise ValueError("an interval over seeds needs at least two of them")
+    mean, error = over_seeds.value, over_seeds.deviation / seeds**0.5
+    critical, power = map(float, t.ppf([(1 + CONFIDENCE) / 2, POWER], seeds - 1))
+    reach = critical * error
+    return Interval(mean, mean - reach, mean + reach, (critical + power) * error)
+
+
+def _resampled_scores(
+    systems: Sequence[ArrayLike], score: Score, resamples: int, seed: int
+) -> np.ndarray:
+    """Scores of shape (systems, 1 + resamples): on the items as they are, then on each resample."""
+    arrays = [np.asarray(system, dtype=np.float64) for system in systems]
+    shapes = [array.shape for array in arrays]
+    if any(
+        len(shape) not in (2, 3) or 0 in shape or shape[-2:] != shapes[0][-2:] for shape in shapes
+    ):
+        raise ValueError(f"expected ([seeds,] items, k) with the same items and k, not {shapes}")
+    items = shapes[0][-2]
+
+    def scores(counts: np.ndarray) -> np.ndarray:  # (rows, items) -> (systems, rows)
+        return np.stack([score(counts @ a).reshape(-1, len(counts)).mean(axis=0) for a in arrays])
+
+    random = np.random.default_rng(seed)
+    step = max(1, _DRAWS_AT_ONCE // items)
+    blocks = [scores(np.ones((1, items)))]
+    for start in range(0, resamples, step):
+        draws = random.integers(items, size=(min(step, resamples - start), items))
+        counts = [np.bincount(row, minlength=items) for row in draws]
+        blocks.append(scores(np.array(counts, dtype=np.float64)))
+    return np.concatenate(blocks, axis=1)
+
+
+def _percentiles(values: np.ndarray) -> Interval:
+    observed, resampled = values[0], values[1:]
+    low, high = np.quantile(resampled, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])
+    errors = NormalDist().inv_cdf((1 + CONFIDENCE) / 2) + NormalDist().inv_cdf(POWER)
+    return Interval(*map(float, (observed, low, high, errors * resampled.std(ddof=1))))

@@ -1,0 +1,125 @@
+"""Where an exhibit comes from: its records, in a line of small print, in JSON and in BibTeX."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from spareparts import __version__
+from spareparts.records.keys import digest
+from spareparts.records.record import Record
+from spareparts.records.training import Train
+from spareparts.report.escaping import latex
+
+TITLE = "Spare Parts: what a translation model can do without"
+_MOST_NAMES = 4
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The records behind an exhibit, and the kind of run that showed them."""
+
+    records: tuple[Record, ...]
+    rerun: bool
+    synthetic: bool
+
+    @property
+    def hash(self) -> str:
+        """Twelve hex digits that change if any of the records is another."""
+        return digest(sorted(record.key for record in self.records))[:12]
+
+    def small_print(self) -> str:
+        """The models, the data, the sample size and the seeds, then "rerun" and "synthetic"."""
+        trainings = [record.spec for record in self.records if isinstance(record.spec, Train)]
+        measured = [record for record in self.records if not isinstance(record.spec, Train)]
+        models = [_shape(training) for training in trainings]
+        models += [name for record in measured for name in record.spec.pretrained()]
+        data = [str(split) for record in measured for split in record.spec.splits()]
+        sizes = sorted({size for record in measured if (size := _sample_size(record))})
+        seeds = sorted({training.seed for training in trainings})
+        parts = [
+            _listed("", models),
+            _listed("", data or [training.corpus for training in trainings]),
+            _listed("n = ", (f"{size:,}" for size in sizes), " / "),
+            _listed("seed " if len(seeds) == 1 else "seeds ", map(str, seeds)),
+            *self._marks(),
+        ]
+        return " · ".join(filter(None, parts))
+
+    def cost(self) -> str:
+        """What computing the records took, in words."""
+        spent = [
+            f"{_duration(seconds)} of {work}"
+            for work, seconds in self._seconds().items()
+            if seconds
+        ]
+        return " and ".join(spent) or "nothing"
+
+    def provenance(self) -> dict[str, Any]:
+        """For the exhibit's JSON file."""
+        return {
+            "version": __version__,
+            "rerun": self.rerun,
+            "synthetic": self.synthetic,
+            "core_seconds": self._seconds(),
+            "records_hash": self.hash,
+            "records": [
+                {
+                    "key": record.key,
+                    "file": record.name,
+                    "spec": record.spec.model_dump(mode="json"),
+                    "inputs": record.inputs.model_dump(mode="json"),
+                    "provenance": record.provenance.model_dump(mode="json"),
+                }
+                for record in self.records
+            ],
+        }
+
+    def bibtex(self, kind: str, id: str) -> str:
+        """An entry that names the exhibit, the book's version and the hash of the records."""
+        note = [f"{kind.capitalize()} {id}", f"version {__version__}", f"records {self.hash}"]
+        fields = {
+            "author": "{The Spare Parts authors}",
+            "title": f"{{{TITLE}}}",
+            "year": max((record.provenance.date[:4] for record in self.records), default=""),
+            "note": latex(", ".join(note + self._marks())),
+        }
+        lines = [f"  {name} = {{{value}}},\n" for name, value in fields.items() if value]
+        return f"@misc{{spareparts-{id},\n{''.join(lines)}}}\n"
+
+    def _marks(self) -> list[str]:
+        return ["rerun"] * self.rerun + ["synthetic"] * self.synthetic
+
+    def _seconds(self) -> dict[str, float]:
+        """Each record's time, multiplied by its threads."""
+        seconds = {"training": 0.0, "measuring": 0.0}
+        for record in self.records:
+            work = "training" if isinstance(record.spec, Train) else "measuring"
+            seconds[work] += record.provenance.seconds * record.provenance.threads
+        return seconds
+
+
+def _shape(training: Train) -> str:
+    return training.label().removeprefix(f"{training.corpus} ").rsplit(" seed ", 1)[0]
+
+
+def _sample_size(record: Record) -> int | None:
+    """The record's `sentences` or `items`, or else the length that all its arrays share."""
+    for source in (record.values, dict(record.spec)):
+        for name in ("sentences", "items"):
+            if isinstance(source.get(name), int):
+                return source[name]
+    lengths = {len(array) for array in record.arrays.values() if array.ndim}
+    return lengths.pop() if len(lengths) == 1 else None
+
+
+def _listed(prefix: str, names: Iterable[str], separator: str = ", ") -> str:
+    names = list(dict.fromkeys(names))
+    if len(names) > _MOST_NAMES + 1:
+        names[_MOST_NAMES:] = [f"{len(names) - _MOST_NAMES} more"]
+    return prefix + separator.join(names) if names else ""
+
+
+def _duration(seconds: float) -> str:
+    if seconds >= 5400:
+        return f"{seconds / 3600:.1f} core-hours"
+    return f"{seconds / 60:.0f} core-minutes" if seconds >= 90 else f"{seconds:.1f} core-seconds"

@@ -1,0 +1,118 @@
+"""Tables: rounded for the page and for LaTeX, at full precision in CSV and JSON."""
+
+import math
+from collections.abc import Callable, Mapping
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from spareparts.report.escaping import latex, spreadsheet
+from spareparts.report.exhibits import Exhibit, Grid
+from spareparts.report.intervals import Interval, Spread
+from spareparts.report.origin import Origin
+
+Tabulation = pd.DataFrame | tuple[pd.DataFrame, str]
+"""A table, alone or with a note to go under it."""
+
+_PARTS = {Interval: ("low", "high"), Spread: ("deviation",)}
+
+
+def export_table(
+    exhibit: Exhibit, origin: Origin, tabulate: Callable[[], Tabulation], formats: Mapping[str, str]
+) -> tuple[Exhibit, dict[str, bytes]]:
+    """Make a table. Returns it as the page shows it, and its files by suffix."""
+    made = tabulate()
+    frame, note = made if isinstance(made, tuple) else (made, "")
+    grid = as_grid(frame, formats)
+    exhibit = exhibit.made_from(origin, grid=grid, note=note)
+    return exhibit, {"tex": _latex(exhibit, grid).encode(), **data_files(exhibit, origin, frame)}
+
+
+def data_files(exhibit: Exhibit, origin: Origin, frame: pd.DataFrame) -> dict[str, bytes]:
+    """The files that figures and tables both have: CSV, JSON and BibTeX."""
+    columns: dict[str, list[Any]] = {}
+    for name, cells in _columns(frame).items():
+        columns[name] = [cell.value if type(cell) in _PARTS else cell for cell in cells]
+        for part in dict.fromkeys(part for cell in cells for part in _PARTS.get(type(cell), ())):
+            columns[f"{name} {part}"] = [getattr(cell, part, None) for cell in cells]
+    rows = [[_plain(cell) for cell in row] for row in zip(*columns.values(), strict=True)]
+    safe = pd.DataFrame(
+        [list(map(spreadsheet, row)) for row in [list(columns), *rows]], dtype=object
+    )
+    return {
+        "csv": safe.to_csv(header=False, index=False, lineterminator="\r\n").encode(),
+        **exhibit.citation_files(origin, [dict(zip(columns, row, strict=True)) for row in rows]),
+    }
+
+
+def as_grid(frame: pd.DataFrame, formats: Mapping[str, str]) -> Grid:
+    """A frame as text. By default, whole numbers have commas and the others two decimals."""
+    columns = _columns(frame)
+    if unknown := formats.keys() - columns.keys():
+        raise ValueError(f"formats for {sorted(unknown)}, but the columns are {list(columns)}")
+    text = [[_text(cell, formats.get(name)) for cell in cells] for name, cells in columns.items()]
+    return Grid(
+        header=tuple(columns),
+        rows=tuple(zip(*text, strict=True)),
+        numeric=tuple(any(map(_is_number, cells)) for cells in columns.values()),
+    )
+
+
+def _columns(frame: pd.DataFrame) -> dict[str, list[Any]]:
+    """The cells by column. An index counts as columns, unless it merely numbers the rows."""
+    if any(frame.index.names) or not pd.api.types.is_integer_dtype(frame.index):
+        frame = frame.reset_index()
+    names = [" ".join(map(str, n)).strip() if isinstance(n, tuple) else str(n) for n in frame]
+    if len(set(names)) < len(names):
+        raise ValueError(f"two columns have the same name: {names}")
+    return {name: frame.iloc[:, column].tolist() for column, name in enumerate(names)}
+
+
+def _is_missing(cell: Any) -> bool:
+    return pd.api.types.is_scalar(cell) and pd.isna(cell)
+
+
+def _is_number(cell: Any) -> bool:
+    return isinstance(cell, Real | Interval | Spread) and not isinstance(cell, bool)
+
+
+def _plain(cell: Any) -> Any:
+    """A cell as JSON can hold it."""
+    if _is_missing(cell):
+        return None
+    cell = cell.item() if isinstance(cell, np.generic) else cell
+    return cell if isinstance(cell, int | float) and math.isfinite(cell) else str(cell)
+
+
+def _text(cell: Any, spec: str | None) -> str:
+    if _is_missing(cell):
+        return "–"
+    if isinstance(cell, bool | np.bool_):
+        return "yes" if cell else "no"
+    if not _is_number(cell):
+        return str(cell)
+    return format(cell, spec or ("," if isinstance(cell, Integral) else ",.2f")).replace("-", "−")
+
+
+def _latex(exhibit: Exhibit, grid: Grid) -> str:
+    header, *rows = (" & ".join(map(latex, row)) + r" \\" for row in (grid.header, *grid.rows))
+    notes = filter(None, [*exhibit.note.splitlines(), exhibit.small_print])
+    lines = [
+        r"% Needs \usepackage{booktabs}",
+        r"\begin{table}",
+        r"\centering",
+        rf"\caption{{{latex(exhibit.caption)}}}",
+        rf"\label{{tab:{exhibit.id}}}",
+        rf"\begin{{tabular}}{{{''.join('r' if numeric else 'l' for numeric in grid.numeric)}}}",
+        r"\toprule",
+        header,
+        r"\midrule",
+        *rows,
+        r"\bottomrule",
+        r"\end{tabular}",
+        *(rf"\par{{\footnotesize {latex(note)}}}" for note in notes),
+        r"\end{table}",
+    ]
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,74 @@
+"""One look for every figure, and one colour for each method."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import cycle
+from typing import Any
+
+WIDTH = 5.5
+"""Inches: the text width of a one-column paper."""
+
+# Okabe and Ito's colours, which stay apart under each common kind of colour blindness.
+BLUE, ORANGE, GREEN, VERMILION = "#0072B2", "#E69F00", "#009E73", "#D55E00"
+PURPLE, SKY, BLACK, GREY = "#CC79A7", "#56B4E9", "#000000", "#7F7F7F"
+COLOURS = (BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY, BLACK, GREY)
+
+METHODS = {
+    "baseline": BLACK,
+    "random": GREY,
+    "ours": BLUE,
+    "fairseq": ORANGE,
+    "ctranslate2": GREEN,
+    "importance": BLUE,
+    "magnitude": VERMILION,
+    "groupreduce": GREEN,
+    "svd": ORANGE,
+    "quantisation": SKY,
+    "coordinated": PURPLE,
+}
+"""Methods that share a figure have different colours."""
+
+_STYLE = {
+    "figure.figsize": (WIDTH, 3.2),
+    "figure.constrained_layout.use": True,
+    "font.family": "DejaVu Sans",  # it comes with matplotlib, so figures are alike everywhere
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "grid.color": "0.9",
+    "image.cmap": "cividis",
+    "legend.frameon": False,
+    "text.parse_math": False,  # a corpus named $x$ is not a formula
+    "pdf.fonttype": 42,
+    "svg.hashsalt": "spareparts",
+}
+
+
+def colour(method: str) -> str:
+    """The colour that a method has throughout the book."""
+    return METHODS[method.lower()]
+
+
+def palette(names: Iterable[Any]) -> dict[Any, str]:
+    """seaborn's `palette` for some names: a method's own colour, or else the next unused one."""
+    own = {name: METHODS.get(str(name).lower()) for name in names}
+    spare = cycle([each for each in COLOURS if each not in own.values()] or COLOURS)
+    return {name: fixed or next(spare) for name, fixed in own.items()}
+
+
+def subplots(rows: int = 1, columns: int = 1, *, height: float = 3.2, **options: Any) -> Any:
+    """A figure of the book's width and its axes, as from `matplotlib.pyplot.subplots`."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(WIDTH, height))
+    return figure, figure.subplots(rows, columns, **options)
+
+
+@contextmanager
+def themed() -> Iterator[None]:
+    """Draw in the book's theme, whatever the user's own matplotlib settings are."""
+    import matplotlib.style  # these take seconds to import, and a notebook's outline needs neither
+    import seaborn as sns
+
+    with matplotlib.style.context("default"):
+        sns.set_theme("paper", "whitegrid", list(COLOURS), color_codes=False, rc=_STYLE)
+        yield

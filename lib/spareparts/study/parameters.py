@@ -1,0 +1,149 @@
+"""A chapter's parameters: each value is read as it was meant, or refused."""
+
+import difflib
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, NamedTuple, TypeVar
+
+from pydantic import AfterValidator, BaseModel, NonNegativeInt, TypeAdapter, ValidationError
+from pydantic_core import to_jsonable_python
+
+from spareparts.errors import UserError
+from spareparts.records.spec import Frozen
+from spareparts.study.values import parse
+
+
+class Parameters(Frozen):
+    """The base of each chapter's parameters.
+
+    Fields have types and no defaults: `profiles/cpu.yml` holds the published values. A list is a
+    `tuple[X, ...]`, and a nested value such as a `Recipe` is written as a mapping.
+    """
+
+    profiles: ClassVar[Path] = Path(__file__).with_name("profiles")
+    """The folder of profiles that give these parameters their values."""
+
+
+P = TypeVar("P", bound=Parameters)
+
+
+def _distinct(seeds: tuple[int, ...]) -> tuple[int, ...]:
+    if not seeds or len(set(seeds)) < len(seeds):
+        raise ValueError("give at least one seed, and none twice")
+    return seeds
+
+
+Seeds = Annotated[tuple[NonNegativeInt, ...], AfterValidator(_distinct)]
+
+
+class Change(NamedTuple):
+    """One value that differs, under a name such as `recipe.dropout`. Both sides are JSON values."""
+
+    name: str
+    new: Any
+    old: Any
+
+
+def check_names(names: Iterable[str], known: Iterable[str], what: str) -> None:
+    """Refuse the first of `names` that is not known, and suggest the nearest one that is."""
+    known = list(known)
+    for name in names:
+        if name not in known:
+            near = difflib.get_close_matches(name, known, n=1)
+            choices = f"Choose from: {', '.join(known)}." if known else "There are none yet."
+            hint = f"Did you mean {near[0]}?" if near else choices
+            raise UserError(f"There is no {what} named {name!r}. {hint}")
+
+
+def validate(model: type[P], values: Mapping[str, Any], base: P | None = None) -> P:
+    """`model` with these values, and those of `base` for the rest.
+
+    Text is read by the type of its field, so "[1, 2]" and "1,2" are lists and "false" is false.
+    A mapping, or a name such as `recipe.dropout`, changes only the named parts of a nested value.
+    """
+    check_names((name.split(".")[0] for name in values), model.model_fields, "parameter")
+    fields = dict(base) if base else {}
+    for dotted, value in values.items():
+        name, *path = dotted.split(".")
+        if isinstance(value, str):
+            value = parse(value) if path else _read(value, model.model_fields[name].annotation)
+        for step in reversed(path):
+            value = {step: value}
+        fields[name] = _merge(fields.get(name), value, name, partial=bool(path))
+    try:
+        parameters = model.model_validate(fields)
+    except ValidationError as error:
+        raise UserError(_explain(error)) from None
+    _refuse_truths_as_numbers(fields, parameters, "")
+    return parameters
+
+
+def changes(new: BaseModel, old: BaseModel, prefix: str = "") -> Iterator[Change]:
+    """Where two values of one model differ, down to the fields of nested models."""
+    for name, value in new:
+        before = getattr(old, name)
+        if isinstance(value, BaseModel) and type(value) is type(before):
+            yield from changes(value, before, f"{prefix}{name}.")
+        elif value != before:
+            yield Change(prefix + name, to_jsonable_python(value), to_jsonable_python(before))
+
+
+def _read(text: str, annotation: Any) -> Any:
+    """The first reading of `text` that fits the type: as YAML, as it stands, or as a bare list."""
+    readings = [parse(text), text, parse(f"[{text}]") if text.strip() else text]
+    for reading in readings:
+        try:
+            TypeAdapter(annotation).validate_python(reading)
+        except ValidationError:
+            continue
+        return reading
+    return readings[0]
+
+
+def _merge(old: Any, new: Any, name: str, *, partial: bool) -> Any:
+    """`new`, completed from `old` where that is a nested model, or a mapping changed in part."""
+    if not isinstance(new, dict):
+        return new
+    if isinstance(old, BaseModel):
+        known = [f"{name}.{field}" for field in type(old).model_fields]
+        check_names((f"{name}.{field}" for field in new), known, "parameter")
+    elif not (partial and isinstance(old, dict)):
+        return new
+    fields = dict(old)
+    return fields | {
+        field: _merge(fields.get(field), value, f"{name}.{field}", partial=partial)
+        for field, value in new.items()
+    }
+
+
+def _explain(error: ValidationError) -> str:
+    lines = []
+    for fault in error.errors():
+        name = ".".join(map(str, fault["loc"]))
+        reason = fault["msg"].removeprefix("Value error, ")
+        if fault["type"] == "tuple_type":
+            reason = "Input should be a list, such as [1, 2]"
+        if not name:
+            lines.append(f"The parameters do not fit together: {reason}.")
+        elif fault["type"] == "missing":
+            lines.append(f"The parameter {name} has no value.")
+        elif fault["type"] == "extra_forbidden":
+            lines.append(f"There is no parameter named {name!r}.")
+        elif isinstance(fault["input"], dict):
+            lines.append(f"The parameter {name} is not valid: {reason}.")
+        else:
+            lines.append(f"The parameter {name} cannot be {fault['input']!r}: {reason}.")
+    return "\n".join(lines)
+
+
+def _refuse_truths_as_numbers(given: Any, read: Any, name: str) -> None:
+    """pydantic reads true as 1, which is never what was meant."""
+    if isinstance(given, bool) and not isinstance(read, bool):
+        raise UserError(f"The parameter {name} cannot be {given}: Input should be a number.")
+    if isinstance(given, dict):
+        fields = dict(read)
+        for field in given.keys() & fields.keys():
+            _refuse_truths_as_numbers(given[field], fields[field], f"{name}.{field}".lstrip("."))
+    elif isinstance(given, list | tuple):
+        for item, item_read in zip(given, read, strict=False):
+            _refuse_truths_as_numbers(item, item_read, name)

@@ -1,0 +1,70 @@
+"""Reading values from YAML, without the surprises of its first version.
+
+PyYAML follows YAML 1.1, in which `5e-4` is text, `1:3` is 63, `010` is 8 and `no` is false. Here a
+plain scalar is a decimal number, true, false or null if it looks like one, and text otherwise.
+"""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from spareparts.errors import UserError
+
+_WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
+_INTEGER = re.compile(r"[-+]?[0-9]+(_[0-9]{3})*")
+_FLOAT = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+
+
+class _Loader(yaml.BaseLoader):
+    def construct_scalar(self, node: Any) -> Any:
+        text = super().construct_scalar(node)
+        if node.style:  # quoted
+            return text
+        if _INTEGER.fullmatch(text):
+            return int(text)
+        if _FLOAT.fullmatch(text):
+            return float(text)
+        return None if text == "None" else _WORDS.get(text.lower(), text)
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> dict[Any, Any]:
+        merged: dict[Any, Any] = {}
+        own: dict[Any, Any] = {}
+        for key_node, value_node in node.value:
+            key, value = self.construct_object(key_node), self.construct_object(value_node)
+            if isinstance(key, list | dict) or key in own:
+                problem = f"{key} is given twice, or is not a name"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key_node.start_mark)
+            if key == "<<" and isinstance(value, dict):
+                merged |= value
+            else:
+                own[key] = value
+        return merged | own
+
+
+def parse(text: str) -> Any:
+    """The list, mapping, number, truth value or null that `text` spells; else the text itself."""
+    try:
+        value = yaml.load(text, _Loader)
+    except (yaml.YAMLError, RecursionError):
+        return text
+    return text if isinstance(value, str) or not text.strip() else value
+
+
+def read_mapping(path: Path) -> dict[str, Any]:
+    """A YAML file of `name: value` lines."""
+    try:
+        values = yaml.load(path.read_bytes(), _Loader)
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from error
+    except RecursionError as error:
+        raise UserError(f"{path} is nested too deeply.") from error
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise UserError(f"{path}, line {line}: {error.problem}.") from error
+    if values is None:
+        return {}
+    if not isinstance(values, dict):
+        raise UserError(f"{path} must hold one `name: value` for each parameter.")
+    return {str(name): value for name, value in values.items()}
