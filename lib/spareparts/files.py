@@ -14,7 +14,7 @@ PACKAGE = Path(__file__).resolve().parent
 
 
 def project_root() -> Path:
-    """The folder with `book/`, `notebooks/` and `_config.yml`: the wheel's copy, or the checkout."""
+    """The folder with `book/` and `notebooks/`: the wheel's copy, or the checkout."""
     bundled = PACKAGE / "_project"
     return bundled if bundled.is_dir() else PACKAGE.parents[1]
 

@@ -12,7 +12,7 @@ from spareparts.records.spec import Frozen, Spec
 class Inputs(Frozen):
     """What a measurement depends on beside its spec. All of it is known without opening data."""
 
-    splits: dict[str, str] = {}
+    splits: dict[str, str]
     """Each split's pinned hash."""
     weights: tuple[str, ...] = ()
     """Each trained model's hash, then each pretrained model's revision."""

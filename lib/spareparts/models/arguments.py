@@ -1,0 +1,86 @@
+"""A training spec as arguments of `fairseq-train`."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+from spareparts.models.binarise import LONGEST, Binarised
+from spareparts.models.shape import Shape, Side
+from spareparts.models.stock import options_from_shape
+from spareparts.records.training import Train
+
+DEVICE_TOKENS = 4096
+"""The largest batch put on one device. An update of more tokens adds up several batches."""
+
+
+def shape_of(spec: Train) -> Shape:
+    """The network that a spec trains."""
+    model = spec.model
+    side = Side(
+        vocabulary=spec.subwords,
+        layers=model.layers,
+        feed_forward=model.feed_forward,
+        heads=model.heads,
+        pre_norm=model.pre_norm,
+    )
+    return Shape(width=model.width, encoder=side, decoder=side, tied=model.tied)
+
+
+def usable_ranks(tokens_per_update: int, devices: int) -> int:
+    """How many devices can share an update, each with room for the longest sentence."""
+    return max(1, min(devices, tokens_per_update // LONGEST))
+
+
+def batching(tokens_per_update: int, ranks: int) -> tuple[int, int]:
+    """The tokens in a batch, and each rank's batches in an update, whatever the number of ranks."""
+    batches = math.ceil(tokens_per_update / (ranks * DEVICE_TOKENS))
+    return tokens_per_update // (ranks * batches), batches
+
+
+def training_arguments(spec: Train, data: Path, ranks: int = 1, stock: bool = False) -> list[str]:
+    """With `stock`, the same model, batches and recipe on fairseq's own parts."""
+    recipe = spec.recipe
+    source, target = Binarised.load(data).languages
+    batch_tokens, batches = batching(recipe.tokens_per_update, ranks)
+    schedules = {
+        "linear": {"lr_scheduler": "polynomial_decay", "total_num_update": recipe.updates},
+        "inverse_sqrt": {"lr_scheduler": "inverse_sqrt"},
+    }
+    options: dict[str, Any] = {
+        "source_lang": source,
+        "target_lang": target,
+        "arch": "transformer" if stock else "spareparts_transformer",
+        **options_from_shape(shape_of(spec)),
+        "dropout": recipe.dropout,
+        "attention_dropout": recipe.attention_dropout,
+        "criterion": "label_smoothed_cross_entropy" if stock else "spareparts_smoothed",
+        "label_smoothing": recipe.label_smoothing,
+        "optimizer": "adam" if stock else "spareparts_adam",
+        "adam_betas": "(0.9, 0.98)",
+        "weight_decay": recipe.weight_decay,
+        "clip_norm": recipe.clip_norm,
+        "lr": recipe.learning_rate,
+        "warmup_updates": recipe.warmup,
+        **schedules[recipe.decay],  # type: ignore[dict-item]
+        "max_update": recipe.updates,
+        "max_tokens": batch_tokens,
+        "max_tokens_valid": DEVICE_TOKENS,
+        "update_freq": batches,
+        "required_batch_size_multiple": 1,
+        "seed": spec.seed,
+        # A loader thread would draw from the generator that dropout uses, and spoil exact resuming.
+        "num_workers": 0,
+        "data_buffer_size": 0,
+        "distributed_world_size": ranks,
+        "ddp_backend": "legacy_ddp",
+    }
+    return [str(data), *flags(options)]
+
+
+def flags(options: dict[str, Any]) -> list[str]:
+    """`{"max_update": 5, "cpu": True, "fp16": False}` -> `["--max-update=5", "--cpu"]`."""
+    return [
+        f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}")
+        for name, value in options.items()
+        if value is not False
+    ]

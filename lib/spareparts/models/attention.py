@@ -1,0 +1,82 @@
+"""Multi-head attention that may have lost some of its heads, and the memory that it reads."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from spareparts.models.dropout import Dropout
+from spareparts.models.packing import Batch
+
+
+class Memory(NamedTuple):
+    """Keys and values of shape (sentences, heads, width, head_dim), and a mask for the scores."""
+
+    keys: Tensor
+    values: Tensor
+    mask: Tensor | None = None
+
+    def select(self, rows: Tensor) -> "Memory":
+        """These sentences, in this order. The mask must be one with a row for each sentence."""
+        mask = None if self.mask is None else self.mask.index_select(0, rows)
+        return Memory(self.keys.index_select(0, rows), self.values.index_select(0, rows), mask)
+
+    def then(self, later: "Memory") -> "Memory":
+        """This memory followed in time by another. Neither has a mask."""
+        keys = torch.cat([self.keys, later.keys], dim=2)
+        return Memory(keys, torch.cat([self.values, later.values], dim=2))
+
+
+class Attention(nn.Module):
+    """Attention with fairseq's parameter names and initialisation.
+
+    `out_proj` is always called as a module, on (tokens, heads × head_dim), so a hook on it sees and
+    can gate every head's context. Without a `Batch`, tokens are those of one decoding step.
+
+    Attributes:
+        heads: the numbers, from 1, that the surviving heads had in the whole model.
+    """
+
+    def __init__(self, width: int, head_dim: int, heads: tuple[int, ...], dropout: float) -> None:
+        super().__init__()
+        self.heads, self.head_dim = heads, head_dim
+        inner = len(heads) * head_dim
+        self.k_proj = nn.Linear(width, inner)
+        self.v_proj = nn.Linear(width, inner)
+        self.q_proj = nn.Linear(width, inner)
+        self.out_proj = nn.Linear(inner, width)
+        self.dropout = Dropout(dropout)
+        for projection in (self.k_proj, self.v_proj, self.q_proj):
+            nn.init.xavier_uniform_(projection.weight, gain=2**-0.5)
+        nn.init.xavier_uniform_(self.out_proj.weight)
+        nn.init.zeros_(self.out_proj.bias)
+
+    def remember(self, x: Tensor, batch: Batch | None, mask: Tensor | None = None) -> Memory:
+        """The keys and values of x, (tokens, width)."""
+        keys, values = (
+            self._by_head(rows[:, None] if batch is None else batch.pad(rows, batch.width))
+            for rows in (self.k_proj(x), self.v_proj(x))
+        )
+        return Memory(keys, values, None if mask is None else mask.to(keys.dtype))
+
+    def weights(self, x: Tensor, batch: Batch | None, memory: Memory) -> Tensor:
+        """softmax(QKᵀ / √d), of shape (sentences, heads, queries, keys)."""
+        queries = self.q_proj(x)
+        if batch is None:  # the hypotheses of one sentence may share its memory
+            queries = queries.unflatten(0, (len(memory.keys), len(x) // len(memory.keys)))
+        else:
+            queries = batch.pad(queries, batch.longest)
+        scores = self._by_head(queries) @ memory.keys.transpose(2, 3)
+        scale = self.head_dim**-0.5
+        scores = scores * scale if memory.mask is None else memory.mask.add(scores, alpha=scale)
+        return scores.softmax(dim=-1)
+
+    def forward(self, x: Tensor, batch: Batch | None, memory: Memory) -> Tensor:
+        """(tokens, width) -> (tokens, width)."""
+        context = self.dropout(self.weights(x, batch, memory)) @ memory.values
+        context = context.transpose(1, 2).flatten(2)
+        return self.out_proj(context.flatten(0, 1) if batch is None else batch.pack(context))
+
+    def _by_head(self, padded: Tensor) -> Tensor:
+        """(sentences, width, heads × head_dim) -> (sentences, heads, width, head_dim)."""
+        return padded.unflatten(2, (len(self.heads), self.head_dim)).transpose(1, 2).contiguous()

@@ -1,0 +1,59 @@
+"""What a training has done so far, and the saved state from which it goes on."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from spareparts.errors import UserError
+from spareparts.files import atomic, file_hash
+
+
+class Checkpoint(BaseModel):
+    """The weights at one update, and how good they were."""
+
+    update: int
+    epoch: float
+    seconds: float
+    valid_loss: float
+    """Nats per target token, without smoothing, before the weights were rounded."""
+    weights: str
+    """The hash of their file."""
+
+
+class History(BaseModel):
+    """`losses` (nats per token, without smoothing) and `tokens` have an entry for each update."""
+
+    losses: list[float] = []
+    tokens: list[int] = []
+    checkpoints: list[Checkpoint] = []
+    seconds: float = 0.0
+
+    @property
+    def updates(self) -> int:
+        return len(self.losses)
+
+
+def save_state(trainer: Any, epochs: Any, history: History, folder: Path) -> None:
+    """Save fairseq's whole checkpoint under a name that holds its hash, then drop older ones."""
+    older = list(folder.glob("resume-*.pt"))
+    unnamed = folder / "resume.pt"
+    with atomic(unnamed) as draft:
+        extra = {"train_iterator": epochs.state_dict(), "history": history.model_dump()}
+        trainer.save_checkpoint(str(draft), extra)
+    unnamed.replace(folder / f"resume-{history.updates:09}-{file_hash(unnamed)[:16]}.pt")
+    for path in older:
+        path.unlink()
+
+
+def restore_state(trainer: Any, folder: Path) -> tuple[Any, History]:
+    """Bring a new trainer to the last saved state. Returns its epoch iterator and its history."""
+    latest = max(folder.glob("resume-*.pt"), default=None)
+    if latest is None:
+        return trainer.get_train_iterator(epoch=1), History()
+    if not latest.stem.endswith(file_hash(latest)[:16]):
+        raise UserError(f"The checkpoint {latest} is damaged. Delete it to train from the start.")
+    extra = trainer.load_checkpoint(str(latest))
+    epochs = trainer.get_train_iterator(epoch=extra["train_iterator"]["epoch"])
+    epochs.load_state_dict(extra["train_iterator"])
+    return epochs, History(**extra["history"])

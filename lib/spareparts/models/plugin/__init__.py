@@ -1,0 +1,22 @@
+"""The fairseq plug-in. Importing it registers faster equivalents of three stock parts:
+
+    --arch spareparts_transformer      for  transformer
+    --criterion spareparts_smoothed    for  label_smoothed_cross_entropy
+    --optimizer spareparts_adam        for  adam
+
+Each takes the stock part's options. fairseq's own commands find them with `--user-dir USER_DIR`.
+"""
+
+from argparse import Namespace
+from pathlib import Path
+
+import torch
+
+from spareparts.models.plugin import architecture, criterion, optimizer
+
+__all__ = ["USER_DIR", "architecture", "criterion", "optimizer"]
+
+USER_DIR = Path(__file__).with_name("spareparts_user_dir")
+
+# fairseq pickles its options into checkpoints, and PyTorch loads only what it is told is harmless.
+torch.serialization.add_safe_globals([Namespace])

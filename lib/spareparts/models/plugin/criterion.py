@@ -1,0 +1,69 @@
+"""Label-smoothed cross-entropy, fused with the output layer."""
+
+from typing import Any
+
+import torch
+from fairseq.criterions import register_criterion
+from fairseq.criterions.label_smoothed_cross_entropy import (
+    LabelSmoothedCrossEntropyCriterion,
+    LabelSmoothedCrossEntropyCriterionConfig,
+)
+from torch import Tensor
+
+ROWS = 256
+"""Tokens whose logits are held at once: enough for fast products, few enough to stay in cache."""
+
+
+class SmoothedLoss(torch.autograd.Function):
+    """The summed loss and negative log-likelihood of `targets` under `states @ table.T`.
+
+    The loss's gradient by the logits is their softmax less the smoothed target. It is used up while
+    each block of logits is still in the cache, so no (tokens, vocabulary) matrix ever exists.
+    """
+
+    @staticmethod
+    def forward(
+        ctx: Any, states: Tensor, table: Tensor, targets: Tensor, smoothing: float
+    ) -> tuple[Tensor, Tensor]:
+        spread = smoothing / (len(table) - 1)  # fairseq's share for each wrong word
+        peak = 1 - smoothing - spread
+        by_states, by_table = torch.empty_like(states), torch.zeros_like(table)
+        nll, surprise = states.new_zeros(()), states.new_zeros(())
+        for x, wanted, by_x in zip(
+            *(t.split(ROWS) for t in (states, targets, by_states)), strict=True
+        ):
+            rows = torch.arange(len(x))
+            logits = x @ table.T
+            probabilities = logits.softmax(dim=1)
+            log_total = logits.amax(dim=1) - probabilities.amax(dim=1).log()
+            nll += (log_total - logits[rows, wanted]).sum()
+            surprise += (len(table) * log_total - logits.sum(dim=1)).sum()
+            by_logits = probabilities.sub_(spread)
+            by_logits[rows, wanted] -= peak
+            torch.mm(by_logits, table, out=by_x)
+            by_table.addmm_(by_logits.T, x)
+        ctx.save_for_backward(by_states, by_table)
+        ctx.mark_non_differentiable(nll)
+        return peak * nll + spread * surprise, nll
+
+    @staticmethod
+    def backward(ctx: Any, *outer: Tensor) -> tuple[Tensor, Tensor, None, None]:
+        by_states, by_table = ctx.saved_tensors
+        return by_states * outer[0], by_table * outer[0], None, None
+
+
+@register_criterion("spareparts_smoothed", dataclass=LabelSmoothedCrossEntropyCriterionConfig)
+class FusedSmoothedCriterion(LabelSmoothedCrossEntropyCriterion):
+    """Fused for ordinary float32 training on a CPU, and otherwise the stock criterion."""
+
+    def forward(self, model: Any, sample: dict[str, Any], reduce: bool = True) -> tuple[Any, ...]:
+        table = model.network.output.weight
+        ordinary = reduce and not (self.report_accuracy or self.ignore_prefix_size)
+        if not (ordinary and model.training and table.is_cpu and table.dtype == torch.float32):
+            return super().forward(model, sample, reduce)
+        states, _ = model(**sample["net_input"], packed_states=True)
+        targets = sample["target"][sample["target"] != self.padding_idx]
+        loss, nll = SmoothedLoss.apply(states, table, targets, self.eps)
+        counts = {"ntokens": sample["ntokens"], "nsentences": len(sample["target"])}
+        size = counts["nsentences" if self.sentence_avg else "ntokens"]
+        return loss, size, {"loss": loss.detach(), "nll_loss": nll, "sample_size": size, **counts}

@@ -1,0 +1,208 @@
+"""To and from stock fairseq: its options, its parameter names and its checkpoints.
+
+A checkpoint is read as data. Nothing in it is run or evaluated, and fairseq does not load it.
+"""
+
+import pickle
+import re
+from argparse import Namespace
+from collections import defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+from pydantic import ValidationError
+from torch import Tensor
+
+from spareparts.errors import UserError
+from spareparts.models.shape import Shape, Side
+from spareparts.models.transformer import Transformer
+from spareparts.models.weights import Weights, load_weights
+
+ARCHITECTURES = re.compile(r"(spareparts_)?transformer(_(tiny|iwslt_.*|wmt_.*|vaswani_.*))?")
+LANGUAGE = r"[\w-]+"
+UNSUPPORTED = (
+    "adaptive_input",
+    "adaptive_softmax_cutoff",
+    "base_layers",
+    "cross_self_attention",
+    "decoder_layerdrop",
+    "decoder_learned_pos",
+    "encoder_layerdrop",
+    "encoder_learned_pos",
+    "layernorm_embedding",
+    "merge_src_tgt_embed",
+    "no_cross_attention",
+    "no_decoder_final_norm",
+    "no_token_positional_embeddings",
+    "quant_noise_pq",
+)
+MARKERS = {
+    f"{side}.{name}": value
+    for side in ("encoder", "decoder")
+    for name, value in (("version", 3.0), ("embed_positions._float_tensor", 0.0))
+}
+"""Buffers that fairseq expects in a checkpoint, though they hold no weights."""
+
+
+def shape_from_options(options: Mapping[str, Any], source_size: int, target_size: int) -> Shape:
+    """The shape that fairseq's Transformer options describe. One we don't support is named."""
+    for name in UNSUPPORTED:
+        if options.get(name):
+            raise UserError(f"Transformers with --{name.replace('_', '-')} are not supported.")
+
+    def side(name: str, size: int, positions: str) -> Side:
+        return Side(
+            vocabulary=size,
+            layers=options[f"{name}_layers"],
+            feed_forward=options[f"{name}_ffn_embed_dim"],
+            heads=options[f"{name}_attention_heads"],
+            pre_norm=options.get(f"{name}_normalize_before", False),
+            positions=options.get(positions) or 1024,
+        )
+
+    try:
+        if options["encoder_embed_dim"] != options["decoder_embed_dim"]:
+            raise UserError("An encoder and a decoder of different widths are not supported.")
+        decoder_tied = options.get("share_decoder_input_output_embed")
+        return Shape(
+            width=options["encoder_embed_dim"],
+            encoder=side("encoder", source_size, "max_source_positions"),
+            decoder=side("decoder", target_size, "max_target_positions"),
+            tied="all"
+            if options.get("share_all_embeddings")
+            else "decoder"
+            if decoder_tied
+            else "none",
+            activation=options.get("activation_fn", "relu"),
+            scale_embedding=not options.get("no_scale_embedding"),
+        )
+    except KeyError as error:
+        raise UserError(f"The model's options do not give {error.args[0]}.") from None
+    except ValidationError as error:
+        fault = error.errors()[0]
+        where = "".join(f"{part} {fault['input']!r}: " for part in fault["loc"])
+        raise UserError(f"This Transformer is not supported: {where}{fault['msg']}.") from None
+
+
+def options_from_shape(shape: Shape) -> dict[str, Any]:
+    """The inverse of `shape_from_options`."""
+    options: dict[str, Any] = {
+        "activation_fn": shape.activation,
+        "no_scale_embedding": not shape.scale_embedding,
+        "share_all_embeddings": shape.tied == "all",
+        "share_decoder_input_output_embed": shape.tied != "none",
+        "max_source_positions": shape.encoder.positions,
+        "max_target_positions": shape.decoder.positions,
+    }
+    for name, side in (("encoder", shape.encoder), ("decoder", shape.decoder)):
+        options |= {
+            f"{name}_embed_dim": shape.width,
+            f"{name}_layers": side.layers,
+            f"{name}_ffn_embed_dim": side.feed_forward,
+            f"{name}_attention_heads": side.heads,
+            f"{name}_normalize_before": side.pre_norm,
+        }
+    return options
+
+
+def to_stock(weights: Weights) -> dict[str, Tensor]:
+    """A state dictionary as fairseq's own Transformer has it."""
+    return {**weights, **{name: torch.tensor([value]) for name, value in MARKERS.items()}}
+
+
+def from_stock(stock: Weights) -> dict[str, Tensor]:
+    """The weights in a state dictionary of any version of fairseq, under today's names."""
+    weights = {}
+    for name, tensor in stock.items():
+        if name in MARKERS or name.endswith("embed_positions.weights"):
+            continue
+        name = name.replace("decoder.embed_out", "decoder.output_projection.weight")
+        last = "2" if name.startswith("decoder") else "1"
+        name = name.replace("layer_norms.0", "self_attn_layer_norm")
+        name = name.replace(f"layer_norms.{last}", "final_layer_norm")
+        name = name.replace("layer_norms.1", "encoder_attn_layer_norm")
+        if "in_proj_" in name:
+            for letter, third in zip("qkv", tensor.chunk(3), strict=True):
+                weights[name.replace("in_proj_", f"{letter}_proj.")] = third
+        else:
+            weights[name] = tensor
+    return weights
+
+
+class _Ignored:
+    """Stands in for the logging meters that old checkpoints pickled."""
+
+
+_HARMLESS: list[Any] = [
+    Namespace,
+    defaultdict,
+    dict,
+    *((_Ignored, f"fairseq.meters.{name}Meter") for name in ("Average", "Time", "Stopwatch")),
+]
+
+
+class Stored(NamedTuple):
+    """What we take from a checkpoint."""
+
+    path: Path
+    options: dict[str, Any]
+    languages: tuple[str, str]
+    weights: dict[str, Tensor]
+
+    def build(self, source_size: int, target_size: int) -> Transformer:
+        """The model, given the sizes of its dictionaries."""
+        model = Transformer(shape_from_options(self.options, source_size, target_size))
+        load_weights(model, self.weights, self.path)
+        return model
+
+
+def read_checkpoint(path: Path) -> Stored:
+    """Read what `fairseq-train` wrote, in today's layout or in that of its early releases."""
+    try:
+        with torch.serialization.safe_globals(_HARMLESS):
+            state = torch.load(path, map_location="cpu", weights_only=True)
+        options = _flat(state.get("args") or state["cfg"]["model"])
+        task = _flat(state.get("args") or state["cfg"]["task"])
+        weights = from_stock(state["model"])
+    except pickle.UnpicklingError as error:
+        named = re.search(r"GLOBAL (\S+)", str(error))
+        cause = f"it would call {named[1]}" if named else "it holds more than plain data"
+        raise UserError(f"The checkpoint {path} was not loaded: {cause}.") from None
+    except (RuntimeError, EOFError, LookupError, TypeError, AttributeError, OSError) as error:
+        raise UserError(f"{path} is damaged, or not a fairseq checkpoint ({error}).") from error
+
+    architecture = str(options.get("arch") or options.get("_name"))
+    if not ARCHITECTURES.fullmatch(architecture):
+        raise UserError(f"{path} is a model of the unsupported architecture {architecture!r}.")
+    source, target = task.get("source_lang"), task.get("target_lang")
+    if not all(isinstance(name, str) and re.fullmatch(LANGUAGE, name) for name in (source, target)):
+        raise UserError(f"{path} does not name its source and target languages.")
+    return Stored(path, options, (str(source), str(target)), weights)
+
+
+def _flat(found: Namespace | dict[str, Any]) -> dict[str, Any]:
+    """Options by their flat names, though Hydra nests them."""
+    options = dict(vars(found) if isinstance(found, Namespace) else found)
+    for group in ("encoder", "decoder", "quant_noise"):
+        if isinstance(nested := options.get(group), dict):
+            options = {f"{group}_{name}": value for name, value in nested.items()} | options
+    return options
+
+
+def write_checkpoint(model: Transformer, languages: tuple[str, str], path: Path) -> None:
+    """A checkpoint that plain fairseq loads, with no plug-in and nothing pickled but data."""
+    whole = Transformer(model.shape).attentions()
+    if any(block.heads != whole[place].heads for place, block in model.attentions().items()):
+        raise UserError("Plain fairseq cannot load a model whose heads have been removed.")
+    options = {"_name": "transformer", "arch": "transformer", **options_from_shape(model.shape)}
+    task = {"_name": "translation", "source_lang": languages[0], "target_lang": languages[1]}
+    state = {
+        "args": None,
+        "cfg": {"model": options, "task": {**task, "data": "."}},
+        "model": to_stock(model.state_dict()),
+        "optimizer_history": [{"lr_scheduler_state": {}}],
+        "extra_state": {},
+    }
+    torch.save(state, path)

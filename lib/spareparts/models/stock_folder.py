@@ -1,0 +1,62 @@
+"""Folders of stock fairseq: a checkpoint, two dictionaries, and the subwords."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from spareparts.errors import UserError
+from spareparts.files import atomic
+from spareparts.models.stock import read_checkpoint, write_checkpoint
+from spareparts.models.translator import Conventions, Translator
+from spareparts.models.vocabulary import Vocabulary
+
+
+def read_stock_folder(
+    folder: Path, checkpoint: Path | None, dictionaries: Path | None, subwords: Path | None
+) -> Translator:
+    """The pieces that are not given are looked for in `folder`.
+
+    A checkpoint does not say how text was tokenised. BPE codes are taken to imply Moses, as in
+    fairseq's recipes, and a vocabulary without a capital letter to imply lower case.
+    """
+    checkpoint = checkpoint or _only(folder.glob("*.pt"), folder, "*.pt", "checkpoint")
+    names = ("sentencepiece.bpe.model", "bpecodes", "code")
+    present = (folder / name for name in names if (folder / name).is_file())
+    subwords = subwords or _only(present, folder, " or ".join(names), "subwords")
+    for path in (checkpoint, subwords):
+        if not path.is_file():
+            raise UserError(f"There is no file {path}.")
+
+    stored = read_checkpoint(checkpoint)
+    paths = [(dictionaries or folder) / f"dict.{language}.txt" for language in stored.languages]
+    for path in paths:
+        if not path.is_file():
+            raise UserError(f"There is no {path}. Name the folder that has it with --dictionaries.")
+    source, target = map(Vocabulary.load, paths)
+    codes = subwords.suffix != ".model"
+    conventions = Conventions(
+        languages=stored.languages,
+        segmenter="bpe" if codes else "sentencepiece",
+        tokeniser="moses" if codes else "none",
+        lowercase=source.lowercase,
+    )
+    return Translator(stored.build(len(source), len(target)), source, target, subwords, conventions)
+
+
+def write_stock_folder(translator: Translator, folder: Path) -> None:
+    """Write a new folder that plain fairseq loads, with the checkpoint as `model.pt`."""
+    if folder.exists():
+        raise UserError(f"{folder} exists already, and a model is never overwritten.")
+    with atomic(folder) as draft:
+        draft.mkdir()
+        write_checkpoint(translator.model, translator.conventions.languages, draft / "model.pt")
+        translator.save_text_files(draft)
+
+
+def _only(paths: Iterable[Path], folder: Path, wanted: str, option: str) -> Path:
+    found = sorted(paths)
+    if len(found) != 1:
+        has = ", ".join(path.name for path in found) or "none"
+        raise UserError(
+            f"{folder} should have one {wanted}, and has {has}. Name the file with --{option}."
+        )
+    return found[0]

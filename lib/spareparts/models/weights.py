@@ -1,0 +1,67 @@
+"""Weights on disk, as safetensors: a shared table once, and in float16 where that loses nothing."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save
+from torch import Tensor, nn
+
+from spareparts.errors import UserError
+
+Weights = Mapping[str, Tensor]
+
+
+def count_parameters(model: nn.Module) -> int:
+    """A shared table counts once."""
+    return sum(parameter.numel() for parameter in model.parameters())
+
+
+def weights_of(model: nn.Module) -> dict[str, Tensor]:
+    """Each parameter under its first name, on the CPU."""
+    return {name: parameter.detach().cpu() for name, parameter in model.named_parameters()}
+
+
+def rounded(weights: Weights) -> dict[str, Tensor]:
+    """The weights to the nearest float16."""
+    return {name: tensor.half() for name, tensor in weights.items()}
+
+
+def average(paths: Sequence[Path]) -> dict[str, Tensor]:
+    """The mean of several files' weights, in float32."""
+    total = {name: tensor.float() for name, tensor in read_weights(paths[0]).items()}
+    for path in paths[1:]:
+        for name, tensor in read_weights(path).items():
+            total[name] += tensor
+    return {name: tensor / len(paths) for name, tensor in total.items()}
+
+
+def write_weights(weights: Weights, path: Path) -> None:
+    exact = all(torch.equal(t.half().to(t.dtype), t) for t in weights.values())
+    stored = rounded(weights) if exact else weights
+    path.write_bytes(save({name: tensor.contiguous() for name, tensor in stored.items()}))
+
+
+def read_weights(path: Path) -> dict[str, Tensor]:
+    try:
+        return load_file(path)
+    except SafetensorError as error:
+        raise UserError(f"The weights in {path} are damaged: {error}.") from error
+
+
+def load_weights(model: nn.Module, weights: Weights, source: Path) -> None:
+    """Set every parameter. A key that is missing, added or of another shape is an error."""
+    names = dict(model.named_parameters(remove_duplicate=False))
+    faults = [f"lacks {name}" for name, _ in model.named_parameters() if name not in weights]
+    for name, tensor in weights.items():
+        if name not in names:
+            faults.append(f"has an unexpected {name}")
+        elif tensor.shape != names[name].shape:
+            faults.append(f"has {name} of {tuple(tensor.shape)}, not {tuple(names[name].shape)}")
+    if faults:
+        more = f", and {len(faults) - 3} more faults" if len(faults) > 3 else ""
+        raise UserError(f"{source} does not fit its model: it {'; '.join(faults[:3])}{more}.")
+    with torch.no_grad():
+        for name, tensor in weights.items():
+            names[name].copy_(tensor)
