@@ -22,7 +22,7 @@ def resolve(name_or_folder: str, languages: tuple[str, str] | None = None) -> st
     A user's folder is copied into the workspace and named by its content, so no record holds a
     path. `languages` gives its direction. A name wins over a folder of that name: write `./NAME`.
     """
-    folder = Path(os.path.expanduser(name_or_folder))  # noqa: PTH111 (Path's raises on "~typo")
+    folder = _expand(name_or_folder)
     if name_or_folder not in registry() and not own.is_name(name_or_folder):
         if name_or_folder and folder.is_dir():
             return own.adopt(folder, languages)
@@ -83,11 +83,8 @@ class Corpus:
 
     def downloads(self, splits: Iterable[str]) -> list[str]:
         """The addresses that `fetch` would download."""
-        from spareparts.data.downloads import cached_path
-
-        wanted = (self._split(split).downloads for split in splits if not self._find(split))
-        files = (file for files in wanted for file in files if not cached_path(file).exists())
-        return list(dict.fromkeys(file.url for file in files))
+        missing = (split for split in splits if not self._find(split))
+        return list(dict.fromkeys(url for split in missing for url in self._pending(split)))
 
     def fetch(self, splits: Iterable[str]) -> None:
         """Have these splits at hand, and check them against their pins."""
@@ -131,11 +128,14 @@ class Corpus:
         """Look in SPAREPARTS_DATA, also under sets that share the split, then in the workspace."""
         folders = [corpus_folder(self.name)]
         about = self._split(split)
-        if data := os.environ.get("SPAREPARTS_DATA"):
+        if data := _prepared_corpora():
             twins = [name for name, entry in registry().items() if entry.splits.get(split) == about]
-            folders[:0] = [Path(data).expanduser() / name for name in (self.name, *twins)]
+            folders[:0] = [data / name for name in (self.name, *twins)]
         candidates = (self._in(folder, split) for folder in folders)
         return next((files for files in candidates if files.exist()), None)
+
+    def _pending(self, split: str) -> list[str]:
+        return [file.url for file in self._split(split).downloads if not file.path.exists()]
 
     def _prepare(self, split: str) -> SplitFiles:
         from filelock import FileLock
@@ -147,18 +147,39 @@ class Corpus:
         files = self._in(folder, split)
         with FileLock(folder / f".{split}.lock"):
             if not files.exist():
+                for abandoned in folder.glob(f".{split}.*.partial"):
+                    abandoned.unlink()
                 files.write(make(self._entry, split))
         return files
 
     def _not_as_pinned(self, split: str, files: SplitFiles, pin: Summary) -> UserError:
         found, folder = _summary(files), files.paths[0].parent
+        if folder == corpus_folder(self.name):
+            # Make the folder as whole as the downloads allow, since the message offers it.
+            for other in self.splits:
+                if not self._pending(other):
+                    self._prepare(other)
+        held = [other for other in self.splits if self._in(folder, other).exist()]
         return UserError(
-            f"The {split} split of {self.name} is not the text that was pinned: found "
-            f"{found.size:,} of {pin.size:,} items, with hash {found.sha256[:12]} in place of "
-            f"{pin.sha256[:12]}, in {files}. To use this text, bring it as your own corpus: give "
-            f"the folder {folder} in place of the name, and its results are kept apart from the "
-            "published ones. If the files were changed by accident, delete them and run again."
+            f"The {split} split of {self.name} is not the text that was pinned: {files} came to "
+            f"{found.size:,} items with hash {found.sha256[:12]}, where the pin has {pin.size:,} "
+            f"with {pin.sha256[:12]}. To use this text, bring it as your own corpus: in place of "
+            f"the name, give the folder {folder} (which holds {', '.join(held)}). Its results are "
+            "then kept apart from the published ones. If the files were changed by accident, "
+            "delete them and run again."
         )
+
+
+def _prepared_corpora() -> Path | None:
+    if not (setting := os.environ.get("SPAREPARTS_DATA")):
+        return None
+    if not (folder := _expand(setting)).is_dir():
+        raise UserError(f"SPAREPARTS_DATA is {setting}, which is no folder. Correct or unset it.")
+    return folder
+
+
+def _expand(path: str) -> Path:
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own method raises on "~typo")
 
 
 def _summary(files: SplitFiles) -> Summary:

@@ -1,18 +1,125 @@
-"""A user's own corpus."""
+"""A user's own corpus: copied into the workspace in prepared form, and named by its content."""
 
+import hashlib
+import json
+import logging
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from spareparts.data.registry import Entry
+from spareparts.data.folders import SPLITS, read_folder
+from spareparts.data.items import Item, Kind, SplitFiles, summarise
+from spareparts.data.languages import Direction
+from spareparts.data.registry import Entry, corpus_folder
 from spareparts.errors import UserError
+from spareparts.files import write_text
+
+_DESCRIPTION = "corpus.json"
+_SUBWORD_MARK = re.compile(r"\S@@ |▁")
+
+log = logging.getLogger(__name__)
 
 
 def is_name(name: str) -> bool:
-    return False
+    """Whether this looks like a name that `adopt` gives."""
+    return bool(re.fullmatch(r"own-[a-z_-]+-[0-9a-f]{12}", name))
 
 
 def entry(name: str) -> Entry:
-    raise UserError(f"{name} is not in this workspace.")
+    """The description that `adopt` left in the workspace."""
+    path = corpus_folder(name) / _DESCRIPTION
+    try:
+        return Entry.parse(name, json.loads(path.read_bytes()))
+    except (OSError, ValueError, KeyError, TypeError):
+        raise UserError(
+            f"{name} was made from someone's own folder, and {path} is missing or damaged. "
+            "Give that folder as the corpus: the same text gets the same name."
+        ) from None
 
 
-def adopt(folder: Path, languages: tuple[str, str] | None) -> str:
-    raise UserError(f"{folder}: folders cannot be read yet.")
+def adopt(folder: Path, direction: Direction | None) -> str:
+    """Copy a folder's corpus into the workspace, warn of what looks wrong, and return its name."""
+    kind, languages, splits = read_folder(folder, direction)
+    home = corpus_folder("")
+    home.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".", suffix=".partial", dir=home) as draft:
+        survey, pins = _Survey(kind), {}
+        for split in reversed(splits):  # train comes last, to be compared with the others
+            files = SplitFiles.at(Path(draft), split, kind, languages)
+            files.write(splits[split])
+            pins[split] = summarise(survey.watch(split, files.read()))
+            if not pins[split].size:
+                raise UserError(f"The {split} split in {folder} is empty. Fill it or remove it.")
+        pinned = {split: pins[split]._asdict() for split in SPLITS if split in pins}
+        digest = hashlib.sha256(json.dumps(pinned).encode()).hexdigest()
+        name = f"own-{'-'.join(languages) or kind}-{digest[:12]}"
+        # Two runs that adopt the same folder write the same bytes, so they need no lock.
+        corpus_folder(name).mkdir(exist_ok=True)
+        for path in Path(draft).iterdir():
+            path.replace(corpus_folder(name) / path.name)
+    description = {
+        "title": f"Own corpus {'-'.join(languages)}".strip(),
+        "kind": kind,
+        "languages": languages,
+        "splits": pinned,
+        "labels": sorted(survey.labels),
+        "tokenised": survey.tokenised,
+        "credit": "Supplied by the user",
+        "licence": "Not stated",
+        "source": "The user's own folder",
+        "preparation": "As supplied, with accents composed and white space collapsed.",
+    }
+    write_text(corpus_folder(name) / _DESCRIPTION, json.dumps(description, indent=2) + "\n")
+    survey.warn(folder)
+    return name
+
+
+class _Survey:
+    """What can be learnt of a corpus in one pass, holding nothing of its train split."""
+
+    def __init__(self, kind: Kind) -> None:
+        self.kind = kind
+        self.labels: set[str] = set()
+        self.stops = self.spaced_stops = 0
+        self.marked: dict[str, int] = {}  # by split, the first item with a subword mark
+        self.unseen: dict[str, Counter[Item]] = {}  # by split, the pairs not yet seen in train
+        self.leaked: Counter[str] = Counter()
+
+    @property
+    def tokenised(self) -> bool:
+        """Tokenisers set the final full stop apart, and writers hardly ever do."""
+        return self.spaced_stops > 0.9 * self.stops
+
+    def watch(self, split: str, items: Iterable[Item]) -> Iterator[Item]:
+        for number, item in enumerate(items, 1):
+            for text in item[:2]:
+                self.stops += text.endswith(".")
+                self.spaced_stops += text.endswith((" .", " ..."))
+                if _SUBWORD_MARK.search(text):
+                    self.marked.setdefault(split, number)
+            if self.kind == "labelled":
+                self.labels.add(item[-1])
+            elif self.kind == "parallel" and all(item):
+                self._compare(split, item)
+            yield item
+
+    def warn(self, folder: Path) -> None:
+        for split, number in self.marked.items():
+            log.warning(
+                f"{folder}: item {number:,} of the {split} split has subword marks (@@ or ▁). "
+                "Subwords are learnt here, and scores are of whole words: give unsegmented text."
+            )
+        for split, count in (+self.leaked).items():
+            log.warning(
+                f"{folder}: {count:,} of the {split} pairs are also in train, "
+                "which inflates scores on them. Remove them from train."
+            )
+
+    def _compare(self, split: str, pair: Item) -> None:
+        if split != "train":
+            self.unseen.setdefault(split, Counter())[pair] += 1
+            return
+        for other, pairs in self.unseen.items():
+            self.leaked[other] += pairs.pop(pair, 0)

@@ -1,14 +1,169 @@
-"""From published files to the items of a split."""
+"""From published files to the items of a split. `registry.yml` names a recipe for each."""
 
-from collections.abc import Iterator
+import json
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 
-from spareparts.data import toy
-from spareparts.data.items import Item
-from spareparts.data.registry import Entry
+from spareparts.data import selection, toy
+from spareparts.data.downloads import lines
+from spareparts.data.items import Item, side_by_side
+from spareparts.data.registry import Download, Entry
+from spareparts.data.text import normalise
 from spareparts.errors import UserError
+
+Files = tuple[Download, ...]
 
 
 def make(entry: Entry, split: str) -> Iterator[Item]:
-    if not entry.synthetic:
-        raise UserError(f"Point SPAREPARTS_DATA at a folder that holds {entry.name}.")
-    return toy.generate(entry.name, split)
+    """Stream a split's normalised items, downloading what they come from."""
+    about = entry.splits[split]
+    if about.recipe is None:
+        raise UserError(
+            f"The copy of {entry.name} has lost its {split} split. Name its folder again."
+        )
+    if about.recipe == "toy":
+        yield from toy.generate(entry.name, split)
+        return
+    raw = islice(_RECIPES[about.recipe](about.downloads), about.first)
+    items: Iterable[Item] = (tuple(map(normalise, item)) for item in raw)
+    try:
+        if about.selected:
+            wanted = selection.listed(entry.name, split)
+            items = selection.select(items, wanted)
+            _say(f"{entry.name}, {split}: found {len(items):,} of {len(wanted):,} listed items.")
+        yield from items
+    except (ValueError, LookupError) as error:
+        paths = ", ".join(str(file.path) for file in about.downloads)
+        raise UserError(
+            f"{paths}: not laid out as {entry.title} was published ({error}). "
+            "Delete it to download it again, or set SPAREPARTS_DATA to prepared corpora."
+        ) from None
+
+
+def aligned(files: Files) -> Iterator[Item]:
+    """Files that come two by two, source then target, with a sentence on each line."""
+    return _in_twos(files, lambda text: text)
+
+
+def segments(files: Files) -> Iterator[Item]:
+    """The same for the markup of test sets, which is not XML: an entity stays as it is written."""
+
+    def sentences(text: Iterable[str]) -> Iterator[str]:
+        return (seg[1] for line in text if (seg := re.match(r"\s*<seg\b[^>]*>(.*)</seg>", line)))
+
+    return _in_twos(files, sentences)
+
+
+def running_text(files: Files) -> Iterator[Item]:
+    return ((line,) for line in _all_lines(files))
+
+
+def iwslt_talks(files: Files) -> Iterator[Item]:
+    """Every sentence, title and description of the training talks, before any is filtered."""
+
+    def sentences(text: Iterable[str]) -> Iterator[str]:
+        kept = (line for line in text if not re.search("<(url|talkid|keywords)>", line))
+        return (re.sub("</?(title|description)>", "", line) for line in kept)
+
+    return _moses_lower(_in_twos(files, sentences))
+
+
+def iwslt_train(files: Files) -> Iterator[Item]:
+    return (pair for number, pair in enumerate(_iwslt_clean(files), 1) if number % 23)
+
+
+def iwslt_valid(files: Files) -> Iterator[Item]:
+    return islice(_iwslt_clean(files), 22, None, 23)
+
+
+def iwslt_test(files: Files) -> Iterator[Item]:
+    return _moses_lower(tuple(side.replace("’", "'") for side in pair) for pair in segments(files))
+
+
+def mtnt(files: Files) -> Iterator[Item]:
+    return ((row[1], row[2]) for row in _rows(files))
+
+
+def mnli(files: Files) -> Iterator[Item]:
+    rows = (row for row in map(json.loads, _all_lines(files)) if row["gold_label"] != "-")
+    return ((row["sentence1"], row["sentence2"], row["gold_label"]) for row in rows)
+
+
+def sst2(files: Files) -> Iterator[Item]:
+    labels = {"0": "negative", "1": "positive"}
+    return ((text, "", labels[label]) for text, label in islice(_rows(files), 1, None))
+
+
+def cola(files: Files) -> Iterator[Item]:
+    labels = {"0": "unacceptable", "1": "acceptable"}
+    return ((text, "", labels[label]) for _source, label, _mark, text in _rows(files))
+
+
+def mrpc_train(files: Files) -> Iterator[Item]:
+    return _mrpc(files, held_out=False)
+
+
+def mrpc_valid(files: Files) -> Iterator[Item]:
+    return _mrpc(files, held_out=True)
+
+
+_RECIPES: dict[str, Callable[[Files], Iterator[Item]]] = {
+    recipe.__name__: recipe
+    for recipe in (
+        *(aligned, segments, running_text, mtnt, mnli, sst2, cola, mrpc_train, mrpc_valid),
+        *(iwslt_talks, iwslt_train, iwslt_valid, iwslt_test),
+    )
+}
+
+
+def _texts(files: Files) -> Iterator[tuple[str, Iterator[str]]]:
+    for file in files:
+        for member in file.members or (None,):
+            yield member or file.url, lines(file, member)
+
+
+def _all_lines(files: Files) -> Iterator[str]:
+    return (line for _, text in _texts(files) for line in text)
+
+
+def _rows(files: Files) -> Iterator[list[str]]:
+    """These tables have no quoting: a quotation mark is part of its sentence."""
+    return (line.split("\t") for line in _all_lines(files) if line)
+
+
+def _in_twos(files: Files, sentences: Callable[[Iterable[str]], Iterable[str]]) -> Iterator[Item]:
+    texts = _texts(files)
+    for sides in zip(texts, texts, strict=True):
+        names = [name for name, _ in sides]
+        yield from side_by_side([sentences(text) for _, text in sides], names)
+
+
+def _moses_lower(pairs: Iterable[Item]) -> Iterator[Item]:
+    from spareparts.data.subwords import Moses
+
+    _say("Tokenising IWSLT14, which takes a few minutes for its training talks.")
+    tokenisers = Moses("de"), Moses("en")
+    for pair in pairs:
+        sides = zip(tokenisers, pair, strict=True)
+        yield tuple(moses.tokenise(side, split_dashes=False).lower() for moses, side in sides)
+
+
+def _iwslt_clean(files: Files) -> Iterator[Item]:
+    for pair in iwslt_talks(files):
+        shorter, longer = sorted(len(side.split()) for side in pair)
+        if shorter >= 1 and longer <= min(175, 1.5 * shorter):
+            yield pair
+
+
+def _mrpc(files: Files, *, held_out: bool) -> Iterator[Item]:
+    labels = {"0": "different", "1": "paraphrase"}
+    valid_ids = {tuple(row) for row in _rows(files[1:])}
+    for label, first_id, second_id, first, second in islice(_rows(files[:1]), 1, None):
+        if ((first_id, second_id) in valid_ids) == held_out:
+            yield first, second, labels[label]
+
+
+def _say(message: str) -> None:
+    print(message, file=sys.stderr)

@@ -1,9 +1,12 @@
 """What is known of each corpus without opening it: its credit, its sources and its pins."""
 
+import hashlib
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
+
+import yaml
 
 from spareparts.data.items import Kind, Summary
 from spareparts.files import workspace
@@ -16,6 +19,16 @@ class Download:
     url: str
     checksum: str | None = None  # like "md5:…", where one is known
     members: tuple[str, ...] = ()  # the files to read, if it is an archive
+
+    @property
+    def name(self) -> str:
+        return self.url.rpartition("/")[2]
+
+    @property
+    def path(self) -> Path:
+        """Where it is kept. Several archives share a name, so the address is hashed too."""
+        address = hashlib.sha256(self.url.encode()).hexdigest()[:8]
+        return workspace() / "downloads" / f"{address}-{self.name}"
 
 
 @dataclass(frozen=True)
@@ -49,7 +62,7 @@ class Entry:
 
     @classmethod
     def parse(cls, name: str, fields: dict[str, Any]) -> "Entry":
-        typed = {
+        typed: dict[str, Any] = {
             "languages": tuple(fields["languages"]),
             "labels": tuple(fields.get("labels", ())),
             "splits": {split: _split(**about) for split, about in fields["splits"].items()},
@@ -60,8 +73,6 @@ class Entry:
 @cache
 def registry() -> dict[str, Entry]:
     """Every corpus that has a name of its own."""
-    import yaml
-
     text = Path(__file__).with_suffix(".yml").read_text(encoding="utf-8")
     return {name: Entry.parse(name, fields) for name, fields in yaml.safe_load(text).items()}
 

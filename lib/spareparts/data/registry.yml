@@ -452,7 +452,9 @@ mrpc:
       recipe: mrpc_train
       downloads: &mrpc-files
         - url: *mrpc
+          checksum: sha256:60a9b09084528f0673eedee2b69cb941920f0b8cd0eeccefc464a98768457f89
         - url: https://dl.fbaipublicfiles.com/glue/data/mrpc_dev_ids.tsv
+          checksum: sha256:971d7767d81b997fd9060ade0ec23c4fc31cbb226a55d1bd4a1bac474eb81dc7
     valid:
       size: 408
       sha256: 2b5ef27b22c6e880944018fdaf1b6aa2b5a69ee267dbbecb3944083fb4e36066

@@ -31,6 +31,8 @@ def learn_subwords(corpus: Corpus, size: int, path: Path) -> None:
     """
     import sentencepiece
 
+    if not 0 < size < 2**31:
+        raise UserError(f"Cannot learn {size:,} subwords. Ask for some thousands.")
     sides = (side for pair in corpus.pairs("train") for side in pair if side)
     lines = _sample(map(_break_long_words, sides), SAMPLE_LINES)
     # A crawl holds thousands of stray characters, which would crowd out useful pieces.
@@ -139,10 +141,10 @@ def _cure(error: RuntimeError) -> str:
 def _read_merges(path: Path) -> str:
     """Codes in subword-nmt's format. fastBPE's are its version 0.2, with counts and no header."""
     lines = [line.split(" ") for line in read_text(path).rstrip("\n").split("\n")]
-    has_header = lines[0][0] == "#version:"
+    has_header = lines[0] in (["#version:", "0.1"], ["#version:", "0.2"])
     fields = 3 if not has_header and len(lines[0]) == 3 else 2
-    for number, line in enumerate(lines, 1):
-        if len(line) != fields or (fields == 3 and not line[2].isdigit()):
+    for number, line in enumerate(lines[has_header:] or [[]], 1 + has_header):
+        if len(line) != fields or line[0].startswith("#version:"):
             raise UserError(
                 f"{path}, line {number}: expected two pieces to merge. "
                 "Give the codes that subword-nmt or fastBPE learnt, not a dictionary."

@@ -18,8 +18,9 @@ from typing import Any, BinaryIO, TypeVar
 from spareparts.errors import UserError
 
 MAX_LINE = 1_000_000  # characters
-MAX_UNPACKED = 16 * 2**30  # bytes, of one file inside an archive or a gzip file
+MAX_UNPACKED = 16 * 2**30  # bytes, of an archive or a gzip file
 MAX_EXPANSION = 200  # text packs about 3 to 1
+TOO_LARGE = f"unpacks to more than {MAX_EXPANSION} times its size, or {MAX_UNPACKED >> 30} GiB"
 _BLOCK = 1 << 16
 _UNREADABLE = re.compile("[\0\ud800-\udfff]")
 
@@ -84,7 +85,7 @@ def decode_lines(
             f"{name}, line {number + 1}: broken {error.encoding.upper()}. Save it again as UTF-8."
         ) from None
     except (EOFError, zlib.error, gzip.BadGzipFile):
-        raise UserError(f"{name} is a damaged or incomplete gzip file. Copy it again.") from None
+        raise UserError(f"{name} is a damaged or incomplete gzip file.") from None
     except OSError as error:
         raise UserError(f"Cannot read {name}: {error.strerror or error}.") from None
 
@@ -113,10 +114,7 @@ def _blocks(source: Path | BinaryIO, name: str) -> Iterator[bytes]:
         while block := stream.read1(_BLOCK):
             room -= len(block)
             if room < 0:
-                raise UserError(
-                    f"{name} unpacks to more than {MAX_EXPANSION} times its size, or to more than "
-                    f"{MAX_UNPACKED >> 30} GiB. If it really is text, unpack it yourself."
-                )
+                raise UserError(f"{name} {TOO_LARGE}. If it really is text, unpack it yourself.")
             yield block
 
 
@@ -156,14 +154,14 @@ def _split(blocks: Iterable[str]) -> Iterator[str]:
         if end:
             *lines, rest = rest.split(end)
             yield from (line.removesuffix("\r") for line in lines)
-        if len(rest) > MAX_LINE:
+        if len(rest) > MAX_LINE + len("\r"):
             break
     if rest:
         yield from rest.removesuffix("\r").split(end or "\r")
 
 
 def _explain(found: re.Match[str]) -> str:
-    if found.group() == "\0" or "\0" in found.string:
+    if "\0" in found.string:
         return "not text (it holds a zero byte). Save it as plain text, in UTF-8."
     before = found.string[: found.start()][-20:]
     return (
