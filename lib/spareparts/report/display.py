@@ -37,14 +37,7 @@ def glue(name: str, text: str) -> None:
     """Keep some text for MyST-NB's `{glue:text}` role."""
     from myst_nb import glue
 
-    glue(name, _Verbatim(text), display=False)
-
-
-class _Verbatim(str):
-    """Text that is glued as it stands: a string would be glued as its `repr`."""
-
-    def __repr__(self) -> str:
-        return str(self)
+    glue(name, text, display=False)
 
 
 def _show(html: str, directive: str) -> None:

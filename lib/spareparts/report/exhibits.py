@@ -10,6 +10,9 @@ from spareparts.records.spec import Frozen
 from spareparts.report.claims import Judgement
 from spareparts.report.origin import Origin
 
+OUTPUT = "_exhibits"
+"""The name of the `Output` folder among the book's staged sources."""
+
 
 class Grid(Frozen):
     """A table as text."""

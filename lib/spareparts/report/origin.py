@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from spareparts import __version__
+from spareparts.data.registry import registry
 from spareparts.records.keys import digest
 from spareparts.records.record import Record
+from spareparts.records.spec import Spec
 from spareparts.records.training import Train
 from spareparts.report.escaping import latex
 
@@ -96,6 +98,12 @@ class Origin:
             work = "training" if isinstance(record.spec, Train) else "measuring"
             seconds[work] += record.provenance.seconds * record.provenance.threads
         return seconds
+
+
+def is_synthetic(spec: Spec) -> bool:
+    """Whether it reads a corpus that is made up."""
+    entries = (registry().get(split.corpus) for split in spec.splits())
+    return any(entry and entry.synthetic for entry in entries)
 
 
 def _shape(training: Train) -> str:

@@ -38,7 +38,8 @@ The next cell validates them, and the others use `p`, never the bare names:
     chapter.release("multi30k-de-en-baseline", trainings[0])
 
 Captions and notes are plain text. In Markdown, on any page, {numref}`ID` refers to an exhibit, the
-directive `{exhibit} ID` shows it again, and `{verdicts} [CHAPTER]` is the table of claims. Tag a
+directive `{exhibit} ID` shows it again, and `{verdicts} [CHAPTER]` is the table of claims. Another page
+quotes a value as {glue:text}`../notebooks/baselines.ipynb::best:`, with that last colon. Tag a
 Markdown cell `interpretation` if it speaks of the published results. Code cells are plain Python,
 with no magics: `spareparts run` reads them once in its own process to learn what they need.
 """
@@ -58,23 +59,25 @@ from spareparts.report import display
 from spareparts.report.claims import Claim, Findings, Rule
 from spareparts.report.exhibits import Exhibit, Output
 from spareparts.report.figures import Drawing, export_figure
-from spareparts.report.origin import Origin
+from spareparts.report.origin import Origin, is_synthetic
 from spareparts.report.tables import Tabulation, export_table
 from spareparts.study.needs import Needs, Records, gather, satisfy, settled
 from spareparts.study.parameters import P
 from spareparts.study.settings import Settings, read_settings
 
-OUTLINE = "__outline__"
-"""The variable through which a command asks a notebook for its outline."""
+GIVEN, OUTLINE = "__given__", "__outline__"
+"""A command asks for a notebook's outline by setting the first variable, and reads the second."""
 HANDOVER = "SPAREPARTS_HANDOVER"
 """The environment variable that names a pickled `Handover`."""
+
+Kind = Literal["figure", "table", "claim", "glue"]
 
 
 @dataclass(frozen=True)
 class Request:
     """One thing that a notebook shows, and what it needs."""
 
-    kind: Literal["figure", "table", "claim", "glue"]
+    kind: Kind
     id: str
     needs: Needs
 
@@ -105,12 +108,10 @@ class Chapter(Generic[P]):
     """
 
     def __init__(self, name: str, model: type[P], namespace: dict[str, Any]) -> None:
-        self._settings = read_settings(name, model, namespace)
+        self._settings = read_settings(name, model, namespace, namespace.get(GIVEN, {}))
         self.parameters: P = self._settings.parameters
-        self._outline = Outline(self._settings)
-        self._outlining = OUTLINE in namespace
-        if self._outlining:
-            namespace[OUTLINE] = self._outline
+        self._outlining = GIVEN in namespace
+        self._outline = namespace[OUTLINE] = Outline(self._settings)
 
     def figure(
         self, id: str, *, needs: Needs, caption: str, alt: str
@@ -172,9 +173,6 @@ class Chapter(Generic[P]):
         needs: Needs,
         export: Callable[..., tuple[Exhibit, dict[str, bytes]]],
     ) -> Callable[[Callable[[Records], Any]], None]:
-        if not re.fullmatch(r"[a-z][a-z0-9]*(-[a-z0-9]+)*", exhibit.id):
-            raise UserError(f"An exhibit's id is lower-case words and hyphens, not {exhibit.id!r}.")
-
         def show(make: Callable[[Records], Any]) -> None:
             records = self._ask(exhibit.kind, exhibit.id, needs)
             if self._outlining:
@@ -183,7 +181,8 @@ class Chapter(Generic[P]):
             files: dict[str, bytes] = {}
             if records is not None:
                 rerun = not self._handover or self._handover.rerun
-                origin = Origin(tuple(records.values()), rerun, self._settings.synthetic)
+                synthetic = self._settings.synthetic or any(map(is_synthetic, records))
+                origin = Origin(tuple(records.values()), rerun, synthetic)
                 shown, files = export(shown, origin, lambda: make(records))
             if self._handover:
                 self._handover.output.add_exhibit(shown, files)
@@ -191,8 +190,10 @@ class Chapter(Generic[P]):
 
         return show
 
-    def _ask(self, kind: Any, id: str, needs: Needs) -> Records | None:
+    def _ask(self, kind: Kind, id: str, needs: Needs) -> Records | None:
         """Note a request, and return its records if they can all be had."""
+        if kind != "glue" and not re.fullmatch(r"[A-Za-z][A-Za-z0-9]*(-[A-Za-z0-9]+)*", id):
+            raise UserError(f"An id is words joined by hyphens, not {id!r}.")
         needs = settled(needs)
         self._outline.requests.append(Request(kind, id, needs))
         if self._outlining:

@@ -73,7 +73,7 @@ def validate(model: type[P], values: Mapping[str, Any], base: P | None = None) -
     try:
         parameters = model.model_validate(fields)
     except ValidationError as error:
-        raise UserError(_explain(error)) from None
+        raise UserError(explain(error)) from None
     _refuse_truths_as_numbers(fields, parameters, "")
     return parameters
 
@@ -105,6 +105,8 @@ def _merge(old: Any, new: Any, name: str, *, partial: bool) -> Any:
     if not isinstance(new, dict):
         return new
     if isinstance(old, BaseModel):
+        if any(new.get(tag, value) != value for tag, value in old if tag in ("kind", "family")):
+            return new
         known = [f"{name}.{field}" for field in type(old).model_fields]
         check_names((f"{name}.{field}" for field in new), known, "parameter")
     elif not (partial and isinstance(old, dict)):
@@ -116,7 +118,8 @@ def _merge(old: Any, new: Any, name: str, *, partial: bool) -> Any:
     }
 
 
-def _explain(error: ValidationError) -> str:
+def explain(error: ValidationError) -> str:
+    """One sentence for each value that pydantic refused."""
     lines = []
     for fault in error.errors():
         name = ".".join(map(str, fault["loc"]))

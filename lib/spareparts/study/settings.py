@@ -46,49 +46,53 @@ class Settings(Generic[P]):
             words += ["-p", name, spell(value)]
         return shlex.join([*words, "--only", only] if only else words)
 
+    def injection(self) -> dict[str, Any]:
+        """The values that lead papermill to these settings."""
+        changed = {change.name.split(".")[0] for change in self.changes}
+        values = self.parameters.model_dump(mode="json", include=changed)
+        return values if self.profile == PUBLISHED else {"profile": self.profile} | values
+
 
 def spell(value: Any) -> str:
     """A JSON value as one would type it after `-p NAME`."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def assigned_names(source: str) -> list[str]:
+def _assigned_names(source: str) -> list[str]:
     """The names that a cell assigns at its top level."""
     try:
         statements = ast.parse(source).body
     except SyntaxError:  # any cell that was ever run is in the history
         return []
-    targets = [
-        target
-        for statement in statements
-        if isinstance(statement, ast.Assign | ast.AnnAssign)
-        for target in getattr(statement, "targets", None) or [statement.target]  # type: ignore[union-attr]
+    targets: list[ast.expr] = [
+        each.target for each in statements if isinstance(each, ast.AnnAssign)
     ]
+    targets += [t for each in statements if isinstance(each, ast.Assign) for t in each.targets]
     return [target.id for target in targets if isinstance(target, ast.Name)]
 
 
-def read_settings(chapter: str, model: type[P], namespace: Mapping[str, Any]) -> Settings[P]:
+def read_settings(
+    chapter: str, model: type[P], namespace: Mapping[str, Any], given: Mapping[str, Any]
+) -> Settings[P]:
     """The settings of a running notebook, from its variables and its history of cells.
 
-    The user gave whatever papermill injected, and whatever the parameters cell has that differs
-    from the published values.
+    The user's values are those in the parameters cell that differ from the published ones, then
+    those that papermill injected, then those `given` to a command.
     """
     in_cell, injected = _parameter_names(namespace.get("In", []))
     check_names([*in_cell, *injected], ["profile", *model.model_fields], "parameter")
-
-    def values(names: list[str]) -> dict[str, Any]:
-        return {name: namespace[name] for name in names if name != "profile"}
+    explicit = {name: namespace[name] for name in injected} | dict(given)
+    written = {name: namespace[name] for name in in_cell if name not in {"profile", *injected}}
+    name = str(explicit.pop("profile", namespace["profile"]))
 
     published_values = _profile(model, PUBLISHED).get(chapter)
     if not published_values:
         raise UserError(f"{model.profiles / PUBLISHED}.yml has no values for {chapter}.")
     published = validate(model, published_values)
-    name = str(namespace["profile"])
     profile = _profile(model, name)
     base = validate(model, published_values | profile.get(chapter, {}))
-    cell = validate(model, published_values | values([n for n in in_cell if n not in injected]))
-    edits = {change.name: change.new for change in changes(cell, published)}
-    parameters = validate(model, edits | values(injected), base)
+    edits = changes(validate(model, published_values | written), published)
+    parameters = validate(model, {edit.name: edit.new for edit in edits} | explicit, base)
     synthetic = bool(profile.get("synthetic"))
     return Settings(chapter, parameters, name, synthetic, tuple(changes(parameters, base)))
 
@@ -97,7 +101,7 @@ def _parameter_names(history: list[str]) -> tuple[list[str], list[str]]:
     """The names in the parameters cell as it was last run, and those injected since."""
     injected: list[str] = []
     for source in reversed(history):
-        names = assigned_names(source)
+        names = _assigned_names(source)
         if source.startswith(INJECTED):
             injected = names + injected
         elif "profile" in names:

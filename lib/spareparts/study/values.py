@@ -10,6 +10,7 @@ from typing import Any
 
 import yaml
 
+from spareparts.data.text import read_text
 from spareparts.errors import UserError
 
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
@@ -55,14 +56,14 @@ def parse(text: str) -> Any:
 def read_mapping(path: Path) -> dict[str, Any]:
     """A YAML file of `name: value` lines."""
     try:
-        values = yaml.load(path.read_bytes(), _Loader)
-    except OSError as error:
-        raise UserError(f"Cannot read {path}: {error.strerror}.") from error
+        values = yaml.load(read_text(path), _Loader)
     except RecursionError as error:
         raise UserError(f"{path} is nested too deeply.") from error
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise UserError(f"{path}, line {line}: {error.problem}.") from error
+    except yaml.YAMLError as error:
+        raise UserError(f"{path} is not YAML: {str(error).splitlines()[0]}.") from error
     if values is None:
         return {}
     if not isinstance(values, dict):

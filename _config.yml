@@ -1,0 +1,35 @@
+# `spareparts book` and `spareparts run` copy this file, the prose and the executed notebooks to a
+# temporary folder, and build the site there. Paths are from the top of that folder.
+title: Spare Parts
+author: The Spare Parts authors
+copyright: "2026"
+only_build_toc_files: true
+
+bibtex_bibfiles: [book/references.bib]
+
+execute:
+  execute_notebooks: "off"  # papermill has run them
+
+parse:
+  myst_enable_extensions: [amsmath, colon_fence, deflist, dollarmath]
+
+html:
+  use_multitoc_numbering: false
+
+latex:
+  use_jupyterbook_latex: false
+
+sphinx:
+  extra_extensions:
+    - sphinx-mathjax-offline
+    - spareparts.report.pages
+  config:
+    bibtex_reference_style: author_year
+    html_css_files: [book.css]
+    html_extra_path: [_exhibits/downloads]
+    html_static_path: [book/_static]
+    myst_heading_anchors: 3
+    # An exhibit is put out as HTML for Jupyter, and as a MyST directive for the site.
+    nb_mime_priority_overrides: [[html, text/markdown, 0]]
+    nb_render_markdown_format: myst
+    suppress_warnings: [myst.domains]

@@ -1,0 +1,231 @@
+"""The `spareparts` command. Each subcommand imports what it needs, so that help comes at once."""
+
+import os
+import sys
+import warnings
+from enum import Enum
+from itertools import islice
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from spareparts import __version__
+from spareparts.errors import UserError, require_environment
+
+_LINES_AT_ONCE = 2000
+_PAIR = "\0"
+"""Joins the two words of `-p NAME VALUE`. No argument can hold it."""
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+class Executor(str, Enum):
+    local = "local"
+    slurm = "slurm"
+
+
+class Tokeniser(str, Enum):
+    none = "none"
+    moses = "moses"
+
+
+Out = Annotated[Path, Option(metavar="DIR", help="Where the site goes.")]
+Device = Annotated[str, Option(metavar="D", help="auto, cpu, cuda or cuda:N.")]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"spareparts {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def spareparts(
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Spare Parts: what a translation model can do without."""
+
+
+@app.command()
+def book(
+    out: Out = Path("_build/html"),
+    draft: Annotated[bool, Option("--draft", help="Show missing results as pending.")] = False,
+) -> None:
+    """Build the published book from its stored records. Computes nothing."""
+    from spareparts.files import project_root
+    from spareparts.study import running
+    from spareparts.study.store import Store
+
+    running.book(project_root(), Store.published(), out, draft=draft)
+
+
+@app.command()
+def run(
+    chapters: Annotated[
+        list[str] | None, Argument(metavar="[CHAPTER]...", help="All of them if none is named.")
+    ] = None,
+    profile: Annotated[
+        str | None, Option(metavar="P", help="cpu (the published values), demo or paper.")
+    ] = None,
+    parameter: Annotated[
+        list[str] | None,
+        Option("-p", "--parameter", metavar="NAME VALUE", help="Set a parameter. Repeatable."),
+    ] = None,
+    file: Annotated[
+        list[Path] | None, Option("-f", "--file", metavar="FILE", help="A YAML file of parameters.")
+    ] = None,
+    only: Annotated[
+        list[str] | None,
+        Option(metavar="EXHIBIT", help="Compute just this figure, table or claim. Repeatable."),
+    ] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Say what would be done.")] = False,
+    jobs: Annotated[int | None, Option(min=1, metavar="N", help="Jobs to run at once.")] = None,
+    device: Device = "auto",
+    executor: Annotated[Executor, Option(help="Where the jobs run.")] = Executor.local,
+    sbatch: Annotated[
+        list[str] | None, Option(metavar="NAME=VALUE", help="An option for sbatch. Repeatable.")
+    ] = None,
+    retrain: Annotated[
+        bool, Option("--retrain", help="Train a model again if its weights are gone.")
+    ] = False,
+    publish: Annotated[
+        Path | None,
+        Option(metavar="[DIR]", help="Write the records to a checkout, by default this one."),
+    ] = None,
+    out: Out = Path("_build/rerun"),
+) -> None:
+    """Compute what some chapters lack, and build them as a book.
+
+    For example: spareparts run baselines --profile demo -p train_seeds 4,5
+    """
+    from spareparts.files import project_root
+    from spareparts.study import running
+    from spareparts.study.options import Options
+    from spareparts.study.store import Store
+
+    if sbatch and executor is not Executor.slurm:
+        raise UserError("--sbatch needs --executor slurm.")
+    given = _given(file or [], parameter or [], profile)
+    options = Options(
+        jobs=jobs,
+        device=device,
+        executor=executor.value,
+        sbatch=tuple(sbatch or ()),
+        publish=publish,
+        retrain=retrain,
+    )
+    store = Store(options)
+    running.run(project_root(), store, out, chapters or (), given, only=only or (), dry_run=dry_run)
+
+
+@app.command()
+def translate(
+    model: Annotated[
+        str, Argument(help="A released model's name, a folder of ours, or a fairseq folder.")
+    ],
+    beam: Annotated[int, Option(min=1, metavar="N", help="The beam's width; 1 is greedy.")] = 5,
+    length_penalty: Annotated[
+        float, Option(metavar="X", help="Scores are divided by the length to this power.")
+    ] = 1.0,
+    mask: Annotated[
+        str, Option(metavar="HEADS", help="Heads to silence, as in cross.3.1,enc.1.8.")
+    ] = "",
+    device: Device = "auto",
+    checkpoint: Annotated[
+        Path | None, Option(metavar="FILE", help="A fairseq model's *.pt, if it lies apart.")
+    ] = None,
+    dictionaries: Annotated[
+        Path | None, Option(metavar="DIR", help="The folder of its dict.*.txt.")
+    ] = None,
+    subwords: Annotated[
+        Path | None, Option(metavar="FILE", help="Its sentencepiece model or BPE codes.")
+    ] = None,
+    tokeniser: Annotated[Tokeniser | None, Option(help="How its text was tokenised.")] = None,
+    lowercase: Annotated[
+        bool | None, Option("--lowercase/--cased", help="Whether its text was lower-cased.")
+    ] = None,
+) -> None:
+    """Translate standard input: one line out for each line in."""
+    require_environment()
+    from spareparts.data.text import read_lines
+    from spareparts.heads.gates import masked
+    from spareparts.heads.names import parse_heads
+    from spareparts.models.translator import open_translator
+
+    heads = parse_heads(mask)
+    translator = open_translator(
+        model,
+        checkpoint=checkpoint,
+        dictionaries=dictionaries,
+        subwords=subwords,
+        tokeniser=tokeniser.value if tokeniser else None,
+        lowercase=lowercase,
+        device=device,
+    )
+    lines = read_lines(sys.stdin.buffer, keep_trailing_blanks=True)
+    at_once = 1 if sys.stdin.isatty() else _LINES_AT_ONCE
+    with masked(translator.model, heads):
+        while batch := list(islice(lines, at_once)):
+            translations = translator.translate(batch, beam=beam, length_penalty=length_penalty)
+            sys.stdout.buffer.write("".join(f"{line}\n" for line in translations).encode())
+            sys.stdout.buffer.flush()
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. A fault that the user can mend is one message, with no traceback."""
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: print(f"Warning: {message}", file=sys.stderr)
+            words = _regular(sys.argv[1:] if arguments is None else arguments)
+            app(words, prog_name="spareparts")
+    except UserError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        if not error.errno:
+            raise
+        place = (
+            f": {os.fsdecode(error.filename)}"
+            if isinstance(error.filename, str | bytes | Path)
+            else ""
+        )
+        sys.exit(f"Error: {error.strerror}{place}.")
+    except SystemExit as end:
+        if end.code == 130:  # Typer's answer to Ctrl-C
+            print("Stopped. Finished work is kept; the same command carries on.", file=sys.stderr)
+        raise
+
+
+def _regular(arguments: list[str]) -> list[str]:
+    """Give one value each to `-p NAME VALUE` and a bare `--publish`, which Typer cannot parse."""
+    words, rest = [], list(arguments)
+    while rest:
+        words.append(word := rest.pop(0))
+        if word in ("-p", "--parameter"):
+            words.append(_PAIR.join(rest[:2]))
+            del rest[:2]
+        elif word == "--publish" and (not rest or rest[0].startswith("-")):
+            words.append(".")
+    return words
+
+
+def _given(files: list[Path], pairs: list[str], profile: str | None) -> dict[str, Any]:
+    """The user's values. `-p` beats a file, and of two the later wins."""
+    from spareparts.study.values import read_mapping
+
+    given = [item for path in files for item in read_mapping(path).items()]
+    for pair in pairs:
+        name, paired, value = pair.partition(_PAIR)
+        if not paired or "=" in name or value.startswith("--") or value in ("-p", "-f"):
+            raise UserError("-p takes a name and then a value, as in: -p train_seeds 1,2")
+        given.append((name, value))
+    return dict(given) | ({"profile": profile} if profile else {})

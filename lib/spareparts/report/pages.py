@@ -1,0 +1,223 @@
+"""The Sphinx extension that puts exhibits and verdicts on the site's pages.
+
+Whatever comes from a record or a parameter becomes a text node, and is never parsed as markup.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+from html import escape
+from pathlib import Path
+from typing import Any, ClassVar
+
+from docutils import nodes
+from docutils.parsers.rst import directives
+from myst_nb.ext.glue.utils import PendingGlueReference
+from sphinx.addnodes import pending_xref
+from sphinx.application import Sphinx
+from sphinx.environment import BuildEnvironment
+from sphinx.transforms.post_transforms import SphinxPostTransform
+from sphinx.util import logging
+from sphinx.util.docutils import SphinxDirective
+
+from spareparts.report.claims import Judgement
+from spareparts.report.exhibits import OUTPUT, Exhibit, Output
+
+Content = str | nodes.Node
+
+_FILES = {
+    "figure": {"SVG": "svg", "PDF": "pdf", "PNG": "png", "CSV": "csv"},
+    "table": {"CSV": "csv", "LaTeX": "tex"},
+}
+_ABSENT = "not part of this run"
+
+
+class ExhibitDirective(SphinxDirective):
+    """`{exhibit} ID`. Where its notebook shows it (`:home:`), it has a number and an anchor."""
+
+    required_arguments = 1
+    option_spec: ClassVar = {"home": directives.flag}
+
+    def run(self) -> list[nodes.Node]:
+        (id,) = self.arguments
+        exhibit = _exhibits(self.env.srcdir).get(id)
+        if not exhibit and self.config.absent_pages:
+            return [_paragraph(f"The exhibit {id} was {_ABSENT}.", style="pending")]
+        if not exhibit:
+            raise self.error(f"No notebook makes the exhibit {id}.")
+        body = self._figure(exhibit) if exhibit.kind == "figure" else self._table(exhibit)
+        if "home" in self.options:
+            self.options["name"] = id
+            self.add_name(body)
+        else:
+            body["ids"].append(f"{id}-again-{self.env.new_serialno(id)}")
+        self.set_source_info(body)
+        notes = [*exhibit.note.splitlines(), exhibit.small_print] if exhibit.grid else []
+        under = [_paragraph(note, style="small-print") for note in notes if note]
+        return [_box(body, *under, *self._links(exhibit), style="exhibit")]
+
+    def _figure(self, exhibit: Exhibit) -> nodes.Element:
+        source = self._url(exhibit, "svg")
+        picture = f'<a href="{source}"><img src="{source}" alt="{escape(exhibit.alt)}"></a>'
+        content = _pending(exhibit) if exhibit.pending else _html(picture)
+        return nodes.figure("", content, nodes.caption("", exhibit.caption))
+
+    def _table(self, exhibit: Exhibit) -> nodes.Element:
+        if grid := exhibit.grid:
+            table = _table(grid.header, grid.rows, grid.numeric)
+        else:
+            table = _table((), [[_pending(exhibit)]], [False])
+        table.insert(0, nodes.title("", exhibit.caption))
+        return table
+
+    def _links(self, exhibit: Exhibit) -> list[nodes.Node]:
+        if exhibit.pending:
+            return []
+        files = _FILES[exhibit.kind] | {"BibTeX": "bib", "Provenance": "json"}
+        links = [f'<a href="{self._url(exhibit, end)}">{name}</a>' for name, end in files.items()]
+        rerun = (
+            f"<details><summary>Rerun</summary><pre>{escape(exhibit.command)}</pre>"
+            f"<p>Only what is not stored is computed. Its records took {exhibit.cost}.</p></details>"
+        )
+        return [_html(f'<div class="exhibit-links">{" ".join(links)} {rerun}</div>')]
+
+    def _url(self, exhibit: Exhibit, suffix: str) -> str:
+        return "../" * self.env.docname.count("/") + exhibit.path(suffix)
+
+
+class ClaimDirective(SphinxDirective):
+    """`{claim} ID`: one claim with its rule, its evidence and its verdict."""
+
+    required_arguments = 1
+
+    def run(self) -> list[nodes.Node]:
+        (id,) = self.arguments
+        (claim,) = [claim for claim in _output(self.env.srcdir).claims() if claim.id == id]
+        facts = {
+            "Subject": claim.subject,
+            "Rule": claim.rule,
+            "The paper": claim.paper,
+            "Ours": claim.summary,
+            "Test items": f"{claim.n:,}" if claim.n else "",
+            "Seeds": ", ".join(map(str, claim.seeds)),
+            "Smallest detectable effect": f"{claim.detectable:.2g}" if claim.detectable else "",
+        }
+        shown = [part for id in claim.figures for part in (", ", _link(self.env, id, id))][1:]
+        box = _box(
+            _paragraph(nodes.strong("", f"{claim.id}. {claim.claim}"), " ", _verdict(claim)),
+            _paragraph(" · ".join(f"{name}: {fact}" for name, fact in facts.items() if fact)),
+            *([_paragraph("See ", *shown, ".")] if shown else []),
+            style="claim",
+        )
+        self.options["name"] = f"claim-{id}"
+        self.add_name(box)
+        return [box]
+
+
+class VerdictsDirective(SphinxDirective):
+    """`{verdicts} [CHAPTER]`: the table of one chapter's claims, or of the whole book's."""
+
+    optional_arguments = 1
+
+    def run(self) -> list[nodes.Node]:
+        rows: list[list[Content]] = [
+            [
+                _paragraph(_link(self.env, f"claim-{claim.id}", claim.id), f" {claim.claim}"),
+                _paragraph(_verdict(claim)),
+                claim.subject,
+                claim.paper,
+                claim.summary or "–",
+            ]
+            for claim in _output(self.env.srcdir).claims()
+            if self.arguments in ([], [claim.chapter])
+        ]
+        if not rows:
+            return [_paragraph("No claim is judged here.", style="pending")]
+        header = ["Claim", "Verdict", "Subject", "The paper", "Ours [95% interval]"]
+        return [_box(_table(header, rows, [False] * len(header)), style="verdicts")]
+
+
+class GlueFromAbsentPages(SphinxPostTransform):
+    """Say so where prose quotes a result of a chapter that was left out of the run."""
+
+    default_priority = 4  # just before MyST-NB would fail to find it
+
+    def run(self, **_: Any) -> None:
+        for node in list(self.document.findall(PendingGlueReference)):
+            if node.refdoc in self.config.absent_pages:
+                node.replace_self(nodes.inline("", f"[{_ABSENT}]"))
+
+
+def setup(app: Sphinx) -> dict[str, Any]:
+    app.add_config_value("absent_pages", [], "env")
+    app.add_directive("exhibit", ExhibitDirective)
+    app.add_directive("claim", ClaimDirective)
+    app.add_directive("verdicts", VerdictsDirective)
+    app.add_post_transform(GlueFromAbsentPages)
+    app.connect("env-check-consistency", _refuse_orphans)
+    return {"parallel_read_safe": True}
+
+
+def _refuse_orphans(app: Sphinx, env: BuildEnvironment) -> None:
+    labels = env.domaindata["std"]["labels"]
+    for id in _exhibits(app.srcdir):
+        if id.lower() not in labels:
+            message = "The exhibit %s is on no page. Is its notebook in book/_toc.yml?"
+            logging.getLogger(__name__).warning(message, id)
+
+
+def _output(stage: Path) -> Output:
+    return Output(Path(stage, OUTPUT))
+
+
+@cache
+def _exhibits(stage: Path) -> dict[str, Exhibit]:
+    return _output(stage).exhibits()
+
+
+def _html(text: str) -> nodes.raw:
+    return nodes.raw("", text, format="html")
+
+
+def _box(*content: nodes.Node, style: str) -> nodes.container:
+    # `is_div` keeps the theme's page margins off it, and straight quotes stay straight.
+    classes = [style, "mathjax_ignore"]
+    return nodes.container("", *content, classes=classes, is_div=True, support_smartquotes=False)
+
+
+def _paragraph(*content: Content, style: str = "") -> nodes.paragraph:
+    children = (nodes.Text(part) if isinstance(part, str) else part for part in content)
+    return nodes.paragraph("", "", *children, classes=style.split())
+
+
+def _pending(exhibit: Exhibit) -> nodes.paragraph:
+    return _paragraph(
+        "Pending. To compute it: ", nodes.literal("", exhibit.command), style="pending"
+    )
+
+
+def _verdict(claim: Judgement) -> nodes.inline:
+    return nodes.inline("", claim.outcome, classes=["verdict", claim.verdict.replace(" ", "-")])
+
+
+def _link(env: BuildEnvironment, label: str, text: str) -> pending_xref:
+    target = {
+        "refdoc": env.docname,
+        "refdomain": "std",
+        "reftype": "ref",
+        "reftarget": label.lower(),
+    }
+    return pending_xref("", nodes.inline("", text), refexplicit=True, refwarn=True, **target)
+
+
+def _table(
+    header: Sequence[str], rows: Sequence[Sequence[Content]], numeric: Sequence[bool]
+) -> nodes.table:
+    def row(cells: Sequence[Content]) -> nodes.row:
+        content = (_paragraph(cell) if isinstance(cell, str) else cell for cell in cells)
+        entries = zip(content, numeric, strict=True)
+        return nodes.row("", *(nodes.entry("", c, classes=["number"] * n) for c, n in entries))
+
+    columns = [nodes.colspec(colwidth=1) for _ in numeric]
+    head = [nodes.thead("", row(header))] if header else []
+    group = nodes.tgroup("", *columns, *head, nodes.tbody("", *map(row, rows)), cols=len(columns))
+    return nodes.table("", group, classes=["colwidths-auto"])

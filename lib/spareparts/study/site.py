@@ -1,0 +1,133 @@
+"""Building the site: in a temporary copy of the book's sources, and then into its folder."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+import nbformat
+import yaml
+
+from spareparts.errors import UserError
+from spareparts.files import PACKAGE, write_text
+from spareparts.report.exhibits import OUTPUT, Output
+from spareparts.report.origin import is_synthetic
+from spareparts.study import staging
+from spareparts.study.chapter import Handover, Outline
+from spareparts.study.needs import Find, gather_all
+from spareparts.study.notebooks import Execution, Notebook, execute, find_notebooks
+
+MARKER = ".spareparts-site"
+"""The file that marks a folder as a site of ours. It lists what we put there."""
+
+_DRAFT_BANNER = "<strong>A draft.</strong> Some results are still pending."
+
+
+def check_destination(out: Path) -> None:
+    """Refuse a folder that cannot be written, or that holds anything but a site of ours."""
+    nearest = next(path for path in (out, *out.absolute().parents) if path.exists())
+    if not nearest.is_dir():
+        raise UserError(f"Cannot put the site in {out}: {nearest} is a file.")
+    if not os.access(nearest, os.W_OK):
+        raise UserError(f"Cannot put the site in {out}: {nearest} is read-only.")
+    if out.exists() and any(out.iterdir()) and not (out / MARKER).is_file():
+        raise UserError(
+            f"{out} holds files, and is not a site that spareparts built. "
+            "Give --out a new or empty folder."
+        )
+
+
+def build_site(
+    root: Path, outlines: Mapping[Notebook, Outline], find: Find, out: Path, *, rerun: bool
+) -> None:
+    """Run these notebooks on the records that are stored, and build the book around them."""
+    found = {n: gather_all([r.needs for r in o.requests], find) for n, o in outlines.items()}
+    settings = [outline.settings for outline in outlines.values()]
+    if rerun:
+        specs = [spec for each in found.values() for spec in (*each.records, *each.missing)]
+        synthetic = any(each.synthetic for each in settings) or any(map(is_synthetic, specs))
+        banner = staging.rerun_banner(settings, synthetic=synthetic)
+    else:
+        banner = _DRAFT_BANNER if any(each.missing for each in found.values()) else ""
+    absent = [notebook for notebook in find_notebooks(root) if notebook not in outlines]
+
+    print("Building the site.", file=sys.stderr)
+    with tempfile.TemporaryDirectory(prefix="spareparts-") as scratch:
+        stage = Path(scratch).resolve()
+        output = Output(stage / OUTPUT)
+        executions = [
+            Execution(n, o.settings.injection(), Handover(found[n].records, output, rerun))
+            for n, o in outlines.items()
+        ]
+        pages = {notebook: staging.stand_in(notebook) for notebook in absent}
+        for notebook, executed in zip(outlines, execute(executions), strict=True):
+            pages[notebook] = staging.page(notebook.name, executed, rerun=rerun)
+        for notebook, page in pages.items():
+            write_text(stage / notebook.name, nbformat.writes(page))
+        output.list_claims(
+            [r.id for o in outlines.values() for r in o.requests if r.kind == "claim"]
+        )
+        _copy_sources(root, stage)
+        _configure(root, stage, banner, absent)
+        _install(_jupyter_book(stage), out)
+    print(f"The site is built: {out / 'index.html'}", file=sys.stderr)
+
+
+def _copy_sources(root: Path, stage: Path) -> None:
+    """The prose, and the library for the pages that quote it. An installed copy may be read-only."""
+    for source, target in ((root / "book", stage / "book"), (PACKAGE, stage / "lib/spareparts")):
+        unwanted = {"results", "models"} if source != PACKAGE else {"_project"}
+        for path in source.rglob("*"):
+            parts = path.relative_to(source).parts
+            if path.is_file() and parts[0] not in unwanted and "__pycache__" not in parts:
+                target.joinpath(*parts[:-1]).mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(path, target.joinpath(*parts))
+
+
+def _configure(root: Path, stage: Path, banner: str, absent: list[Notebook]) -> None:
+    config = yaml.safe_load((root / "_config.yml").read_bytes())
+    config["html"]["announcement"] = banner
+    config["sphinx"]["config"]["absent_pages"] = [n.name.removesuffix(".ipynb") for n in absent]
+    if absent:  # prose may refer to their sections and exhibits
+        config["sphinx"]["config"]["suppress_warnings"] += ["myst.xref_missing", "ref"]
+    write_text(stage / "_config.yml", yaml.safe_dump(config))
+
+
+def _jupyter_book(stage: Path) -> Path:
+    """Build the staged book, with warnings as errors, and return the folder of its HTML."""
+    program = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()"]
+    options = ["--toc", str(stage / "book/_toc.yml"), "--warningiserror", "--keep-going", "--quiet"]
+    built = subprocess.run(
+        [*program, "build", str(stage), *options],
+        cwd=stage,
+        env=os.environ | {"PYTHONUTF8": "1"},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+    )
+    if built.returncode:
+        # Jupyter Book ends with a traceback of its own, which says only that the build failed.
+        report = built.stderr.rsplit("Traceback (most recent call last)", 1)[0].strip()
+        report = re.sub(r"\x1b\[[0-9;]*m", "", report or built.stderr.strip())
+        report = report.replace(f"{stage}{os.sep}", "")
+        raise UserError(f"The book did not build:\n{report}")
+    return stage / "_build/html"
+
+
+def _install(site: Path, out: Path) -> None:
+    """Replace what we put in `out` before, and leave anything else, such as a `.git` folder."""
+    check_destination(out)
+    marker = out / MARKER
+    old = marker.read_text(encoding="utf-8").splitlines() if marker.exists() else []
+    new = sorted(path.name for path in site.iterdir())
+    out.mkdir(parents=True, exist_ok=True)
+    marker.write_text("".join(f"{name}\n" for name in sorted({*old, *new})), encoding="utf-8")
+    for path in list(out.iterdir()):
+        if path.name in old or path.name in new:
+            shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
+    for name in new:
+        shutil.move(site / name, out / name)
