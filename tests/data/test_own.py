@@ -129,6 +129,8 @@ def test_a_blank_side_keeps_its_pair(folder):
         ({"corpus.xlsx": ""}, r"no corpus \(it has corpus\.xlsx\)"),
         ({"train.csv": "de,en\na,b\nJa, gut,Yes\n"}, "line 3: expected 2 columns .* found 3"),
         ({"train.tsv": "a\tb\n\nc d\n"}, "line 3: expected 2 columns with a tab .* found 1"),
+        ({"train.tsv": "Ja, gut\n"}, "line 1: expected 2 columns with a tab .* found 1"),
+        ({"train.csv": "Ja\n"}, "line 1: expected 2 columns with a comma .* found 1"),
         ({"train.tsv": "1\ta\tb\n"}, "line 1: expected 2 columns with a tab .* found 3"),
         ({"train.csv": 'de,en\na,b\n"c,d\ne,f\n'}, "line 3: cannot read this row"),
         ({"train.csv": "a,b;c\n"}, "by a comma or by a semicolon"),

@@ -39,13 +39,22 @@ class Table:
             if line <= self._header_line or cells == self._header:
                 continue
             if len(cells) <= max(source, target) or any(cells[width:]):
-                raise UserError(
-                    f"{self.path}, line {line}: expected {width} columns with a "
-                    f"{_SEPARATORS[self._separator]} between them, but found {len(cells)}. Put "
-                    "quotes round a sentence that holds one. If there are further columns, add a "
-                    "header that names each, with language codes for the two to use."
-                )
+                raise self._misshapen(line, len(cells), width)
             yield cells[source], cells[target]
+
+    def _misshapen(self, line: int, found: int, width: int) -> UserError:
+        separator = _SEPARATORS[self._separator]
+        stray = "Remove the tab from" if separator == "tab" else "Put quotes round"
+        cure = (
+            f"{stray} a sentence that holds one. If there are further columns, add a header "
+            "that names each, with language codes for the two to use."
+            if found > width
+            else "Give each pair one line, with both of its sides."
+        )
+        return UserError(
+            f"{self.path}, line {line}: expected {width} columns with a {separator} between them, "
+            f"but found {found}. {cure}"
+        )
 
     def _rows(self) -> Iterator[Row]:
         return _parse(self.path, self._separator, self._quoted)
@@ -68,15 +77,15 @@ class Table:
         for separator, rows in samples.items():
             if self._find_header(rows)[1]:
                 return separator
+        if ".tsv" in self.path.name.lower():
+            return "\t"
         fit = {
             separator: sum(len(cells) > 1 and not any(cells[2:]) for _, cells in rows)
             for separator, rows in samples.items()
         }
         best = [separator for separator in fit if fit[separator] == max(fit.values())]
-        if ".tsv" in self.path.name.lower() and any(len(cells) > 1 for _, cells in samples["\t"]):
-            return "\t"
-        if not fit[best[0]]:
-            return max(samples, key=lambda mark: sum(len(cells) for _, cells in samples[mark]))
+        if not fit[best[0]]:  # reading will fail: choose what makes its message most apt
+            return max(",;\t", key=lambda mark: sum(len(cells) for _, cells in samples[mark]))
         if len(best) > 1 and best[0] != "\t":
             raise UserError(
                 f"{self.path}, line 1: its columns could be divided by a "
