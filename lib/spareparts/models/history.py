@@ -40,6 +40,7 @@ def save_state(trainer: Any, epochs: Any, history: History, folder: Path) -> Non
     unnamed = folder / "resume.pt"
     with atomic(unnamed) as draft:
         extra = {"train_iterator": epochs.state_dict(), "history": history.model_dump()}
+        trainer.consolidate_optimizer()
         trainer.save_checkpoint(str(draft), extra)
     unnamed.replace(folder / f"resume-{history.updates:09}-{file_hash(unnamed)[:16]}.pt")
     for path in older:

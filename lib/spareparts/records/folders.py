@@ -1,13 +1,14 @@
 """Where model folders lie. Finding one by its name or its weights' hash needs no PyTorch."""
 
 import json
-from collections.abc import Iterable
 from pathlib import Path
 
+from spareparts.errors import UserError
 from spareparts.files import project_root, workspace
 
 DESCRIPTION = "model.json"
 WEIGHTS = "model.safetensors"
+CHECKPOINTS = "checkpoints"
 
 
 def trained_folder(weights: str) -> Path:
@@ -21,12 +22,16 @@ def released(root: Path | None = None) -> dict[str, Path]:
     return {path.parent.name: path.parent for path in sorted(descriptions)}
 
 
-def find_model(weights: str, roots: Iterable[Path]) -> Path | None:
-    """The folder of these weights, in the workspace or released under one of `roots`."""
+def weights_hash(folder: Path) -> str:
+    """The hash that a model folder gives for its weights."""
+    try:
+        return json.loads((folder / DESCRIPTION).read_bytes())["files"][WEIGHTS]
+    except (ValueError, KeyError, TypeError) as error:
+        raise UserError(f"{folder / DESCRIPTION} is damaged: {error}") from error
+
+
+def find_model(weights: str, root: Path) -> Path | None:
+    """The folder of these weights, in the workspace or among the models released under `root`."""
     if trained_folder(weights).is_dir():
         return trained_folder(weights)
-    for root in roots:
-        for folder in released(root).values():
-            if json.loads((folder / DESCRIPTION).read_bytes())["files"][WEIGHTS] == weights:
-                return folder
-    return None
+    return next((path for path in released(root).values() if weights_hash(path) == weights), None)

@@ -40,6 +40,8 @@ class Provenance(Frozen):
     processor: str
     threads: int
     seconds: float
+    cpu_seconds: float
+    peak_bytes: int
     date: str
 
 
@@ -64,15 +66,9 @@ class Record:
     arrays: dict[str, np.ndarray]
     provenance: Provenance
 
-    @property
-    def name(self) -> str:
-        """Its path in a folder of records. Only the kind and the key are used to find it."""
-        words = re.sub(r"[^a-z0-9]+", "-", self.spec.label().lower()).strip("-")[:100]
-        return f"{self.spec.kind}/{words}-{self.key}.json"
-
     def save(self, folder: Path) -> Path:
         """Write the arrays, then the JSON file: a record exists once that does."""
-        path = folder / self.name
+        path = folder / f"{record_name(self.spec, self.key)}.json"
         body: dict[str, Any] = {
             "format": FORMAT,
             "key": self.key,
@@ -118,6 +114,17 @@ class Record:
                 f"The record {path} is damaged ({error}). "
                 "Restore it, or delete it to have it computed again."
             ) from error
+
+
+def record_name(spec: Spec, key: str) -> str:
+    """A record's path in a folder of records, less its suffix. The words are only for people."""
+    words = re.sub(r"[^a-z0-9]+", "-", spec.label().lower()).strip("-")[:100]
+    return f"{spec.kind}/{words}-{key}"
+
+
+def find_records(folder: Path, kind: str, key: str) -> list[Path]:
+    """The records with this key, which may be a pattern."""
+    return sorted((folder / kind).glob(f"*-{key}.json"))
 
 
 _SPECS: TypeAdapter[Spec] = TypeAdapter(AnySpec)

@@ -30,6 +30,7 @@ class Translate(Scoring):
     """Translate a split, and keep each sentence's BLEU and chrF statistics."""
 
     kind: Literal["translate"] = "translate"
+    verb = "decode with"
     beam: PositiveInt = 5
     length_penalty: float = 1.0
 
@@ -38,3 +39,4 @@ class Likelihood(Scoring):
     """Keep each reference's negative log-likelihood under teacher forcing."""
 
     kind: Literal["likelihood"] = "likelihood"
+    verb = "score"

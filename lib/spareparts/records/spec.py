@@ -39,12 +39,17 @@ class Spec(Frozen):
     """A request for one measurement. `experiments.KIND.run` answers it."""
 
     kind: str
+    verb: ClassVar[str]
     version: ClassVar[int] = 1
     """Raised only when the experiment's earlier results were wrong."""
 
     @abstractmethod
     def label(self) -> str:
         """A few words for people, in progress bars and file names."""
+
+    def title(self) -> str:
+        """The label, after a verb."""
+        return f"{self.verb} {self.label()}"
 
     def splits(self) -> tuple[Split, ...]:
         """The text it reads."""

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import PositiveInt
 
-from spareparts.records.spec import Spec, Split
+from spareparts.records.spec import Frozen, Spec, Split
 from spareparts.records.training import Train
 
 
@@ -19,6 +19,7 @@ class TimeTraining(Timing):
     """Time some updates of a training, with our plug-in and with stock fairseq."""
 
     kind: Literal["time_training"] = "time_training"
+    verb = "time the training of"
     training: Train
     updates: PositiveInt
 
@@ -33,6 +34,7 @@ class TimeDecoding(Timing):
     """Time the translation of test sentences: ours, fairseq's generator and CTranslate2."""
 
     kind: Literal["time_decoding"] = "time_decoding"
+    verb = "time decoding with"
     model: Train
     beam: PositiveInt
     sentences: PositiveInt
@@ -47,32 +49,43 @@ class TimeDecoding(Timing):
         return (self.model,)
 
 
+class Pretrained(Frozen):
+    """A model from Hugging Face. Without a name, a tiny untrained one of that family."""
+
+    family: Literal["t5", "bert"]
+    name: str | None
+
+    def label(self) -> str:
+        return self.name.rpartition("/")[2] if self.name else f"tiny {self.family}"
+
+
 class TimeSweep(Timing):
     """Time a sweep over all single heads, beside one stock evaluation for each head."""
 
     kind: Literal["time_sweep"] = "time_sweep"
-    model: Train | str
-    """One of our trainings, or a pretrained model's name."""
+    verb = "time a sweep of"
+    model: Train | Pretrained
     corpus: str
     sentences: PositiveInt
 
     def label(self) -> str:
-        return self.model if isinstance(self.model, str) else self.model.label()
+        return self.model.label()
 
     def splits(self) -> tuple[Split, ...]:
         return (Split(self.corpus, "valid"),)
 
     def trainings(self) -> tuple[Train, ...]:
-        return () if isinstance(self.model, str) else (self.model,)
+        return (self.model,) if isinstance(self.model, Train) else ()
 
     def pretrained(self) -> tuple[str, ...]:
-        return (self.model,) if isinstance(self.model, str) else ()
+        return (self.model.name,) if isinstance(self.model, Pretrained) and self.model.name else ()
 
 
 class TimeCommand(Timing):
     """Time one of our commands, from its start to its exit."""
 
     kind: Literal["time_command"] = "time_command"
+    verb = "time the command"
     command: Literal["help", "book"]
 
     def label(self) -> str:

@@ -61,6 +61,7 @@ class Train(Spec):
     """Train a translator. It also stands for the resulting model in other specs."""
 
     kind: Literal["train"] = "train"
+    verb = "train"
     corpus: str
     subwords: PositiveInt
     """The size of the vocabulary, which the two languages share."""

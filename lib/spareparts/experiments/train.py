@@ -1,0 +1,71 @@
+"""Train a translator, and leave its folder in the workspace under the hash of its weights."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+
+from spareparts.data.corpus import open_corpus
+from spareparts.experiments.workbench import Workbench
+from spareparts.files import atomic, file_hash
+from spareparts.models.arguments import shape_of
+from spareparts.models.binarise import SUBWORDS, Binarised, binarise
+from spareparts.models.folder import save_translator
+from spareparts.models.loop import checkpoint_path
+from spareparts.models.training import Training
+from spareparts.models.transformer import Transformer
+from spareparts.models.translator import Conventions, Translator
+from spareparts.models.vocabulary import Vocabulary
+from spareparts.models.weights import average, count_parameters, load_weights, rounded
+from spareparts.records.folders import CHECKPOINTS, WEIGHTS, trained_folder
+from spareparts.records.record import Measurement
+from spareparts.records.training import Train
+
+
+def run(spec: Train, bench: Workbench) -> Measurement:
+    corpus = open_corpus(spec.corpus)
+    data = binarise(corpus, spec.subwords)
+    history = Training(spec, data, bench.folder, bench.device, bench.progress).run()
+    checkpoints = [checkpoint_path(bench.folder, kept.update) for kept in history.checkpoints]
+
+    model = Transformer(shape_of(spec))
+    load_weights(model, rounded(average(checkpoints[-spec.recipe.average :])), checkpoints[-1])
+    text = Binarised.load(data)
+    vocabulary = Vocabulary.load(data / f"dict.{text.languages[0]}.txt")
+    conventions = Conventions(
+        languages=text.languages,
+        tokeniser="moses" if corpus.tokenised else "none",
+        lowercase=vocabulary.lowercase,
+    )
+    translator = Translator(model, vocabulary, vocabulary, data / SUBWORDS, conventions)
+    return Measurement(
+        values={
+            "weights": _keep(translator, checkpoints, bench.folder / "model"),
+            "parameters": count_parameters(model),
+            "train": text.train.model_dump(),
+            "valid": text.valid.model_dump(),
+            "checkpoints": [kept.model_dump() for kept in history.checkpoints],
+        },
+        arrays={
+            "loss": np.array(history.losses, dtype=np.float32),
+            "tokens": np.array(history.tokens, dtype=np.int32),
+        },
+    )
+
+
+def _keep(translator: Translator, checkpoints: list[Path], scratch: Path) -> str:
+    """Move the model and its checkpoints into the workspace. Returns its weights' hash."""
+    shutil.rmtree(scratch, ignore_errors=True)
+    save_translator(translator, scratch)
+    weights = file_hash(scratch / WEIGHTS)
+    (scratch / CHECKPOINTS).mkdir()
+    for path in checkpoints:
+        shutil.copyfile(path, scratch / CHECKPOINTS / path.name)
+    folder = trained_folder(weights)
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{folder}.lock"):
+        if not folder.exists():
+            with atomic(folder) as draft:
+                scratch.rename(draft)
+    return weights

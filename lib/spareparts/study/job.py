@@ -1,0 +1,79 @@
+"""A job: all that a worker needs to compute one record, and the files it talks back through."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from spareparts.files import write_text
+from spareparts.records.folders import trained_folder
+from spareparts.records.keys import Inputs, key
+from spareparts.records.record import AnySpec, Record, find_records
+from spareparts.records.spec import Frozen
+from spareparts.records.training import Train
+
+
+class Job(Frozen):
+    """One missing record.
+
+    Attributes:
+        models: the folder of each of `spec.trainings()`.
+        records: the folder of records that receives the result.
+        folder: scratch space, which outlives a failure so that the job can go on.
+    """
+
+    spec: AnySpec
+    inputs: Inputs
+    models: tuple[Path, ...]
+    records: Path
+    folder: Path
+    log: Path
+    device: str
+    threads: int = 1
+    commit: str | None
+    dirty: bool
+
+    @property
+    def key(self) -> str:
+        return key(self.spec, self.inputs)
+
+    @property
+    def error_file(self) -> Path:
+        """Where a worker that fails leaves its reason."""
+        return self.folder / "error.txt"
+
+    @property
+    def meter(self) -> "Meter":
+        return Meter(self.folder / "progress.json")
+
+    def is_done(self) -> bool:
+        """Whether its record is there and, for a training, its weights too."""
+        paths = find_records(self.records, self.spec.kind, self.key)
+        if paths and isinstance(self.spec, Train):
+            return trained_folder(Record.load(paths[0]).values["weights"]).is_dir()
+        return bool(paths)
+
+
+class Reading(NamedTuple):
+    """How far a job has come, and the time that all attempts at it have taken."""
+
+    done: int = 0
+    total: int = 0
+    seconds: float = 0.0
+    cpu_seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class Meter:
+    """A job's progress, kept in a file so that it can be read from another machine."""
+
+    path: Path
+
+    def read(self) -> Reading:
+        try:
+            return Reading(*json.loads(self.path.read_bytes()))
+        except (OSError, ValueError):
+            return Reading()
+
+    def write(self, reading: Reading) -> None:
+        write_text(self.path, json.dumps(reading))

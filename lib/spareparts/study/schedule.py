@@ -1,0 +1,91 @@
+"""Keeping an executor fed until every job that can be done is done."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from typing import Protocol
+
+from spareparts.errors import UserError
+from spareparts.records.timing import Timing
+from spareparts.records.training import Train
+from spareparts.study.job import Job
+from spareparts.study.local import LocalExecutor
+from spareparts.study.options import Options
+from spareparts.study.plan import estimate
+from spareparts.study.progress import Display
+
+
+class Executor(Protocol):
+    """Somewhere for jobs to run. A job's outcome is in its files."""
+
+    poll_seconds: float
+
+    def start(self, ready: Sequence[Job]) -> list[Job]:
+        """Start some or all of these jobs, and return those."""
+
+    def ended(self) -> list[Job]:
+        """The jobs that have ended since the last call."""
+
+    def close(self) -> None: ...
+
+
+def run_jobs(ready_jobs: Callable[[], list[Job]], options: Options, display: Display) -> None:
+    """Run what `ready_jobs` offers, asking again whenever a job ends, since others may wait for it.
+
+    A failure stops no other job. Timings come last, one at a time, and always on this machine.
+    """
+    tried: set[str] = set()
+
+    def untried(timings: bool) -> list[Job]:
+        jobs = (job for job in ready_jobs() if isinstance(job.spec, Timing) == timings)
+        return sorted((job for job in jobs if job.key not in tried), key=_urgency)
+
+    failed = _drain(_executor(options), lambda: untried(False), tried, display)
+    failed += _drain(LocalExecutor(options.but(jobs=1)), lambda: untried(True), tried, display)
+    if failed:
+        raise UserError("\n".join([*map(_failure, failed), "All that finished has been kept."]))
+
+
+def _executor(options: Options) -> Executor:
+    if options.executor == "local":
+        return LocalExecutor(options)
+    from spareparts.study.slurm import SlurmExecutor
+
+    return SlurmExecutor(options)
+
+
+def _urgency(job: Job) -> tuple[bool, float]:
+    """Measure a model while its weights are sure to be there; otherwise the longest job first."""
+    return isinstance(job.spec, Train), -estimate(job.spec)
+
+
+def _drain(
+    executor: Executor, untried: Callable[[], list[Job]], tried: set[str], display: Display
+) -> list[Job]:
+    """Returns the jobs that failed."""
+    failed, running, waiting = [], 0, untried()
+    with closing(executor):
+        while waiting or running:
+            for job in waiting:
+                job.folder.mkdir(parents=True, exist_ok=True)
+                job.error_file.unlink(missing_ok=True)
+            for job in executor.start(waiting):
+                tried.add(job.key)
+                display.started(job)
+                running += 1
+            while not (ended := executor.ended()) and running:
+                time.sleep(executor.poll_seconds)
+                display.refresh()
+            for job in ended:
+                running -= 1
+                display.ended(job, job.is_done())
+                if not job.is_done():
+                    failed.append(job)
+            waiting = untried()
+    return failed
+
+
+def _failure(job: Job) -> str:
+    silent = "It was killed, perhaps for lack of memory or of disk space."
+    reason = job.error_file.read_text() if job.error_file.exists() else ""
+    return f"Could not {job.spec.title()}. {reason or silent}\n  Its log: {job.log}"

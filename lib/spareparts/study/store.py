@@ -1,0 +1,211 @@
+"""The store: it returns the records it has, and computes the others."""
+
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+from spareparts.data.corpus import open_corpus
+from spareparts.errors import UserError, require_environment
+from spareparts.files import atomic, project_root, workspace
+from spareparts.models.huggingface import hub
+from spareparts.records.folders import CHECKPOINTS, find_model, weights_hash
+from spareparts.records.keys import Inputs, key
+from spareparts.records.record import Record, find_records, record_name
+from spareparts.records.spec import Spec
+from spareparts.records.timing import Timing
+from spareparts.records.training import Train
+from spareparts.study import provenance
+from spareparts.study.job import Job
+from spareparts.study.options import Options
+from spareparts.study.plan import Plan, duration, estimate
+from spareparts.study.progress import Display
+from spareparts.study.schedule import run_jobs
+
+MOST_JOBS = 10_000
+
+
+class Store:
+    """The workspace's records, then the published ones. When publishing, a checkout's alone."""
+
+    def __init__(self, options: Options | None = None) -> None:
+        self.options = options or Options()
+        self._code = provenance.running_code()
+        self._root = project_root()
+        self._folders = [workspace() / "results", self._root / "book" / "results"]
+        self._read_only = False
+        self._loaded: dict[tuple[Path, int], Record] = {}
+        if self.options.publish:
+            self._root = self.options.publish.resolve()
+            self._folders = [self._root / "book" / "results"]
+            self._check_that_it_may_publish()
+
+    @classmethod
+    def published(cls, root: Path | None = None) -> "Store":
+        """The published records alone, with timings from any processor. It never computes."""
+        store = cls()
+        store._root = root or store._root
+        store._folders, store._read_only = [store._root / "book" / "results"], True
+        return store
+
+    def find(self, spec: Spec) -> Record | None:
+        """The spec's record, if it is there. No corpus and no model is opened."""
+        if (inputs := self._inputs(spec)) is None:
+            return None
+        wanted = key(spec, inputs)
+        if self._read_only and isinstance(spec, Timing):
+            wanted = wanted.partition(".")[0] + ".*"
+        for folder in self._folders:
+            if records := [self._load(path) for path in find_records(folder, spec.kind, wanted)]:
+                return max(records, key=lambda record: record.provenance.date)
+        return None
+
+    def plan(self, specs: Iterable[Spec]) -> Plan:
+        """What `compute` would do."""
+        specs = list(dict.fromkeys(specs))
+        missing = self._missing(specs)
+        addresses = [
+            url
+            for name, splits in _splits(missing).items()
+            for url in open_corpus(name).downloads(splits)
+        ]
+        models = [
+            f"{name} from Hugging Face" for name in _pretrained(missing) if not hub.at_hand(name)
+        ]
+        return Plan(
+            stored=[spec for spec in specs if spec not in missing],
+            missing=missing,
+            lost=[spec for spec in missing if isinstance(spec, Train) and self.find(spec)],
+            downloads=list(dict.fromkeys(addresses + models)),
+        )
+
+    def compute(self, specs: Iterable[Spec]) -> None:
+        """Say what is missing, download what it needs, and compute it."""
+        specs = list(dict.fromkeys(specs))
+        if not self._missing(specs):
+            return
+        if self._read_only:
+            raise UserError("The published records are read-only: use `spareparts run`.")
+        require_environment()
+        plan = self.plan(specs)
+        self._check(plan)
+        with Display() as display:
+            display.say(str(plan))
+            for name, splits in _splits(plan.missing).items():
+                open_corpus(name).fetch(splits)
+            for name in _pretrained(plan.missing):
+                hub.download(name)
+            run_jobs(lambda: self._ready_jobs(specs), self.options, display)
+
+    def release(self, name: str, training: Train) -> None:
+        """When publishing, make this training's weights the released model `name`."""
+        if not self.options.publish or (source := self._model(training)) is None:
+            return
+        folder = self._root / "book" / "models" / name
+        if not folder.exists():
+            with atomic(folder) as draft:
+                shutil.copytree(source, draft, ignore=shutil.ignore_patterns(CHECKPOINTS))
+        elif weights_hash(folder) != weights_hash(source):
+            raise UserError(
+                f"Other weights are released as {name}. Remove its folder to replace them."
+            )
+
+    def _inputs(self, spec: Spec) -> Inputs | None:
+        """None while a training that it measures has no record."""
+        trained = [self.find(training) for training in spec.trainings()]
+        weights = [record.values["weights"] for record in trained if record]
+        if len(weights) < len(trained):
+            return None
+        return Inputs(
+            splits={str(s): open_corpus(s.corpus).fingerprint(s.name) for s in spec.splits()},
+            weights=(*weights, *map(hub.revision, spec.pretrained())),
+            processor=provenance.processor(self._device(spec))
+            if isinstance(spec, Timing)
+            else None,
+        )
+
+    def _device(self, spec: Spec) -> str:
+        """A timing's key names its processor beforehand, so there `auto` means the CPU."""
+        device = self.options.device
+        return "cpu" if device == "auto" and isinstance(spec, Timing) else device
+
+    def _load(self, path: Path) -> Record:
+        stamp = path, path.stat().st_mtime_ns
+        if stamp not in self._loaded:
+            self._loaded[stamp] = Record.load(path)
+        return self._loaded[stamp]
+
+    def _model(self, training: Train) -> Path | None:
+        record = self.find(training)
+        return find_model(record.values["weights"], self._root) if record else None
+
+    def _missing(self, specs: list[Spec]) -> list[Spec]:
+        """The specs to compute, after the trainings whose weights they lack.
+
+        New weights have a new hash, so what was measured on the old ones is missing too.
+        """
+        absent = [spec for spec in specs if self.find(spec) is None]
+        needed = dict.fromkeys(training for spec in absent for training in spec.trainings())
+        untrained = [training for training in needed if self._model(training) is None]
+        stale = [spec for spec in specs if not set(spec.trainings()).isdisjoint(untrained)]
+        return list(dict.fromkeys([*untrained, *absent, *stale]))
+
+    def _ready_jobs(self, specs: list[Spec]) -> list[Job]:
+        """The missing specs that wait for nothing."""
+        jobs = []
+        for spec in self._missing(specs):
+            models = [folder for training in spec.trainings() if (folder := self._model(training))]
+            if len(models) < len(spec.trainings()) or (inputs := self._inputs(spec)) is None:
+                continue
+            name = key(spec, inputs)
+            # What other code left half-done must not end up in a published record.
+            scratch = f"{name}-published" if self.options.publish else name
+            job = Job(
+                spec=spec,  # type: ignore[arg-type]
+                inputs=inputs,
+                models=tuple(models),
+                records=self._folders[0],
+                folder=workspace() / "jobs" / scratch,
+                log=workspace() / "logs" / f"{record_name(spec, name)}.log",
+                device=self._device(spec),
+                commit=self._code.commit,
+                dirty=bool(self._code.changes),
+            )
+            jobs.append(job)
+        return jobs
+
+    def _check(self, plan: Plan) -> None:
+        if len(plan.missing) > MOST_JOBS:
+            raise UserError(
+                f"This asks for {len(plan.missing):,} jobs; the limit is {MOST_JOBS:,}."
+            )
+        if plan.lost and not self.options.retrain:
+            names = "; ".join(training.label() for training in plan.lost)
+            raise UserError(
+                f"This needs weights that are neither released nor in the workspace: {names}. "
+                f"Training them again takes about {duration(sum(map(estimate, plan.lost)))} on one "
+                "core, and all that is shown of them is then measured again. "
+                "To go on, use `spareparts run` with --retrain."
+            )
+
+    def _check_that_it_may_publish(self) -> None:
+        if not (self._root / "book").is_dir() or not (self._root / ".git").exists():
+            raise UserError(f"Cannot publish to {self._root}: it is not a checkout of Spare Parts.")
+        if self._code.commit is None:
+            raise UserError("Cannot publish: the running code is not in a git checkout.")
+        if changes := self._code.changes:
+            raise UserError(
+                f"Cannot publish: the running code differs from its commit in {changes[0]}. "
+                "Commit it first."
+            )
+
+
+def _splits(specs: list[Spec]) -> dict[str, list[str]]:
+    """The splits that these specs read, by corpus."""
+    by_corpus: dict[str, list[str]] = {}
+    for corpus, name in dict.fromkeys(split for spec in specs for split in spec.splits()):
+        by_corpus.setdefault(corpus, []).append(name)
+    return by_corpus
+
+
+def _pretrained(specs: list[Spec]) -> list[str]:
+    return list(dict.fromkeys(name for spec in specs for name in spec.pretrained()))

@@ -1,0 +1,112 @@
+"""The process that computes one record: the only part of `study` that loads an experiment."""
+
+import logging
+import os
+import resource
+import shutil
+import signal
+import sys
+import threading
+import time
+import traceback
+import warnings
+from datetime import datetime, timezone
+from importlib import import_module
+
+from filelock import FileLock
+
+from spareparts.data.corpus import open_corpus
+from spareparts.errors import UserError
+from spareparts.records.record import Provenance, Record
+from spareparts.study import provenance
+from spareparts.study.job import Job, Meter, Reading
+
+REPORT_SECONDS = 1.0
+
+
+class Reporter:
+    """Passes an experiment's progress to the meter, and counts time across attempts."""
+
+    def __init__(self, meter: Meter) -> None:
+        self.meter, self.earlier = meter, meter.read()
+        self.started = self.reported = time.time()
+
+    def __call__(self, done: int, total: int) -> None:
+        if time.time() - self.reported >= REPORT_SECONDS:
+            self.reported = time.time()
+            self.meter.write(Reading(done, total, *self.spent()))
+
+    def spent(self) -> tuple[float, float]:
+        """Seconds on the clock, and seconds of processor time, with those of child processes."""
+        wall = time.time() - self.started
+        return self.earlier.seconds + wall, self.earlier.cpu_seconds + sum(os.times()[:4])
+
+
+def work(job: Job) -> bool:
+    """Do a job, with all output going to its log. On failure, leave the reason and return False."""
+    _write_output_to(job)
+    try:
+        with FileLock(f"{job.folder}.lock"):  # another run may be at the same job
+            if not job.is_done():
+                job.folder.mkdir(exist_ok=True)
+                _measure(job).save(job.records)
+            shutil.rmtree(job.folder, ignore_errors=True)
+    except Exception as error:
+        reason = str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
+        job.error_file.write_text(reason)
+        traceback.print_exc()
+        return False
+    return True
+
+
+def _measure(job: Job) -> Record:
+    spec, reporter = job.spec, Reporter(job.meter)
+    from spareparts.experiments.workbench import Workbench
+
+    models = dict(zip(spec.trainings(), job.models, strict=True))
+    bench = Workbench.set_up(job.folder, job.device, job.threads, models, reporter)
+    measured = import_module(f"spareparts.experiments.{spec.kind}").run(spec, bench)
+    seconds, cpu_seconds = reporter.spent()
+    made = Provenance(
+        commit=job.commit,
+        dirty=job.dirty,
+        data={str(s): open_corpus(s.corpus).content_hash(s.name) for s in spec.splits()},
+        libraries=provenance.libraries(),
+        processor=provenance.processor(str(bench.device)),
+        threads=job.threads,
+        seconds=round(seconds, 1),
+        cpu_seconds=round(cpu_seconds, 1),
+        peak_bytes=_peak_bytes(),
+        date=datetime.now(timezone.utc).date().isoformat(),
+    )
+    return Record(job.key, spec, job.inputs, measured.values, measured.arrays, made)
+
+
+def _peak_bytes() -> int:
+    """The largest resident size of this process, or of any one of its children."""
+    processes = (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
+    peak = max(resource.getrusage(which).ru_maxrss for which in processes)
+    return peak if sys.platform == "darwin" else peak * 1024
+
+
+def _write_output_to(job: Job) -> None:
+    job.log.parent.mkdir(parents=True, exist_ok=True)
+    with job.log.open("ab") as log:
+        for descriptor in (1, 2):
+            os.dup2(log.fileno(), descriptor)
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s | %(message)s", force=True)
+    warnings.filterwarnings("ignore", module="hydra")
+    logging.info("%s, on %d threads", job.spec.title(), job.threads)
+
+
+def _end_with_parent() -> None:
+    """The parent holds our input open, so it closes however the parent ends."""
+    while os.read(0, 1):
+        pass
+    os.killpg(0, signal.SIGKILL)
+
+
+if __name__ == "__main__":
+    given = Job.model_validate_json(sys.stdin.buffer.readline())
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    sys.exit(0 if work(given) else 1)
