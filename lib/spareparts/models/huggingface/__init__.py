@@ -1,0 +1,1 @@
+"""T5 and the BERT family, as subjects for `spareparts.heads`. Importing this is cheap."""
