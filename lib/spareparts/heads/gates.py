@@ -3,13 +3,14 @@
 Masking sets ξ = 0. The projection's bias stays, and the other heads are not rescaled.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import partial
 
 from torch import Tensor, nn
 
-from spareparts.heads.inventory import Model, locate
+from spareparts.heads.interface import Attention, Model
+from spareparts.heads.inventory import locate
 from spareparts.heads.names import Head, Site
 
 Edit = Callable[[Tensor], Tensor]
@@ -31,7 +32,8 @@ def intercepted(model: Model, edits: Mapping[Site, Edit]) -> Iterator[None]:
 @contextmanager
 def masked(model: Model, heads: Iterable[Head]) -> Iterator[None]:
     """Silence some heads within a `with` block. The model is restored whatever happens."""
-    edits = {site: partial(_silence, places) for site, places in locate(model, heads).items()}
+    attentions, found = model.attentions(), locate(model, heads)
+    edits = {site: partial(_silence, attentions[site], numbers) for site, numbers in found.items()}
     with intercepted(model, edits):
         yield
 
@@ -42,7 +44,5 @@ def _apply(edit: Edit, head_dim: int, _: nn.Module, inputs: tuple[Tensor]) -> Te
     return edit(by_head).reshape(context.shape)
 
 
-def _silence(places: list[int], context: Tensor) -> Tensor:
-    gates = context.new_ones(context.shape[1], 1)
-    gates[places] = 0
-    return context * gates
+def _silence(attention: Attention, numbers: Collection[int], context: Tensor) -> Tensor:
+    return context * context.new_tensor([n not in numbers for n in attention.heads])[:, None]

@@ -1,28 +1,10 @@
-"""What this library asks of a model, and where in the model each head is."""
+"""Which heads a model has, and what to say of one that it has not."""
 
 from collections.abc import Iterable, Mapping
-from typing import Protocol
-
-from torch import nn
 
 from spareparts.errors import UserError
+from spareparts.heads.interface import Attention, Model
 from spareparts.heads.names import Head, Site
-
-
-class Attention(Protocol):
-    """Multi-head attention whose `out_proj` is called, as a module, on (..., heads * head_dim)."""
-
-    q_proj: nn.Linear
-    k_proj: nn.Linear
-    v_proj: nn.Linear
-    out_proj: nn.Linear
-    head_dim: int
-    heads: tuple[int, ...]
-    """The numbers of the heads that remain, in the order of their weights."""
-
-
-class Model(Protocol):
-    def attentions(self) -> Mapping[Site, Attention]: ...
 
 
 def all_heads(model: Model) -> list[Head]:
@@ -34,14 +16,14 @@ def all_heads(model: Model) -> list[Head]:
     ]
 
 
-def locate(model: Model, heads: Iterable[Head]) -> dict[Site, list[int]]:
-    """Group heads by attention, as places from 0 among its weights. All must be in the model."""
+def locate(model: Model, heads: Iterable[Head]) -> dict[Site, set[int]]:
+    """The numbers of some heads, by attention. All must be in the model."""
     attentions = model.attentions()
-    places: dict[Site, list[int]] = {}
-    for head in dict.fromkeys(heads):
+    numbers: dict[Site, set[int]] = {}
+    for head in heads:
         _check(head, attentions)
-        places.setdefault(head.site, []).append(attentions[head.site].heads.index(head.number))
-    return places
+        numbers.setdefault(head.site, set()).add(head.number)
+    return numbers
 
 
 def _check(head: Head, attentions: Mapping[Site, Attention]) -> None:

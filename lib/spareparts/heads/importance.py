@@ -1,0 +1,89 @@
+"""How much each head matters, by Michel et al.'s I_h = E_x |∂L(x)/∂ξ_h|, or by its weights."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Literal
+
+import torch
+from torch import Tensor
+
+from spareparts.errors import UserError
+from spareparts.heads.gates import intercepted
+from spareparts.heads.interface import Example, Model, Subject, evaluating, sorted_batches
+from spareparts.heads.names import Head, Site
+
+Unit = Literal["example", "token"]
+
+
+def importance(
+    subject: Subject,
+    examples: Sequence[Example],
+    per: Unit = "example",
+    normalise: bool = True,
+    tokens: int = 512,
+) -> dict[Head, float]:
+    """Each head's I_h: the mean over examples, with dropout off. A masked head scores 0.
+
+    Args:
+        per: where the absolute value is taken. The paper's equation takes it for each `example`.
+            Its authors' code takes it for each `token`, and adds these up.
+        normalise: divide the scores of each attention by their L2 norm, as the paper does.
+        tokens: the size of a batch, which does not affect the scores.
+    """
+    if per not in ("example", "token"):
+        raise UserError(f"Importance is taken per example or per token, not per {per!r}.")
+    totals: dict[Site, Tensor] = defaultdict(lambda: torch.zeros((), dtype=torch.float64))
+    for _, batch in sorted_batches(examples, tokens):
+        for site, slopes in gate_gradients(subject, batch).items():
+            if per == "example":
+                owners = subject.owners(batch, site[0]).clamp(min=0)  # padding's slopes are zero
+                slopes = slopes.new_zeros(len(batch), slopes.size(1)).index_add(0, owners, slopes)
+            totals[site] = totals[site] + slopes.abs().sum(dim=0).cpu().double()
+    if normalise:
+        return _named(subject, {site: _unit(total) for site, total in totals.items()})
+    return _named(subject, {site: total / len(examples) for site, total in totals.items()})
+
+
+def gate_gradients(subject: Subject, batch: Sequence[Example]) -> dict[Site, Tensor]:
+    """(tokens, heads) ∂L/∂ξ at each attention, where every token has its own gates, all at 1."""
+    sites = [site for site, attention in subject.attentions().items() if attention.heads]
+    gates: dict[Site, list[Tensor]] = {site: [] for site in sites}
+
+    def gated(site: Site, context: Tensor) -> Tensor:
+        gates[site].append(context.new_ones(context.shape[:2], requires_grad=True))
+        return context * gates[site][-1][:, :, None]
+
+    edits = {site: partial(gated, site) for site in sites}
+    with torch.enable_grad(), evaluating(subject.network), intercepted(subject, edits):
+        loss = subject.losses(batch).sum()
+    leaves = [gate for site in sites for gate in gates[site]]
+    slopes = iter(torch.autograd.grad(loss, leaves, materialize_grads=True) if leaves else ())
+    return {site: torch.cat([next(slopes) for _ in gates[site]]) for site in sites}
+
+
+def weight_norms(model: Model) -> dict[Head, float]:
+    """The L2 norm of each head's query, key, value and output weights, taken together."""
+    norms = {}
+    for site, attention in model.attentions().items():
+        inward = [
+            linear.weight for linear in (attention.q_proj, attention.k_proj, attention.v_proj)
+        ]
+        weights = torch.cat([*inward, attention.out_proj.weight.T], dim=1).detach()
+        norms[site] = weights.unflatten(0, (len(attention.heads), attention.head_dim)).norm(
+            dim=(1, 2)
+        )
+    return _named(model, norms)
+
+
+def _unit(scores: Tensor) -> Tensor:
+    return scores / scores.norm() if scores.any() else scores
+
+
+def _named(model: Model, scores: Mapping[Site, Tensor]) -> dict[Head, float]:
+    attentions = model.attentions()
+    return {
+        Head(*site, number): score
+        for site, values in scores.items()
+        for number, score in zip(attentions[site].heads, values.tolist(), strict=True)
+    }

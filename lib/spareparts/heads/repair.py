@@ -1,0 +1,116 @@
+"""Mend a sliced model without training: refit its output projections by least squares.
+
+An attention adds W·c + b to the residual stream x, where c is its heads' context vectors. From the
+bottom of the model up, W and b are changed so that on calibration text this sum comes as near as it
+can to the whole model's. So the surviving heads also make up for errors that come from below.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, suppress
+from functools import partial
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from spareparts.errors import UserError
+from spareparts.heads.gates import intercepted
+from spareparts.heads.interface import Example, Subject, evaluating, sorted_batches
+from spareparts.heads.names import Site
+
+
+def repair(
+    sliced: Subject,
+    whole: Subject,
+    examples: Sequence[Example],
+    damping: float = 0.01,
+    tokens: int = 1024,
+) -> None:
+    """Refit `sliced`, in place, to follow `whole`, the model that it was cut from.
+
+    Args:
+        damping: the penalty on the change, as a share of the contexts' mean square.
+        tokens: the size of a batch, which does not affect the fit.
+    """
+    if sliced.network is whole.network:
+        raise UserError("A repair needs the whole model too: slice a `copy.deepcopy` of it.")
+    if not damping > 0:
+        raise UserError(f"The damping must be positive, and {damping} is not.")
+    batches = [batch for _, batch in sorted_batches(examples, tokens)]
+    with torch.no_grad(), evaluating(sliced.network), evaluating(whole.network):
+        for site in _changed_sites(sliced, whole, batches[0][:1]):
+            _refit(
+                sliced.attentions()[site].out_proj, _errors(sliced, whole, site, batches), damping
+            )
+
+
+def _refit(linear: nn.Linear, errors: Iterator[tuple[Tensor, Tensor]], damping: float) -> None:
+    """Add the Δ that minimises ‖CΔ - E‖² + λ‖Δ‖², from batches of contexts C and errors E."""
+    biased = linear.bias is not None
+    size = linear.in_features + biased
+    if size == 0:
+        return
+    gram = linear.weight.new_zeros(size, size, dtype=torch.float64)
+    moments = gram.new_zeros(size, linear.out_features)
+    for contexts, error in errors:
+        inputs = functional.pad(contexts, (0, int(biased)), value=1.0).double()
+        gram.addmm_(inputs.T, inputs)
+        moments.addmm_(inputs.T, error.double())
+    penalised = gram.diagonal()[: linear.in_features]  # the bias is free
+    penalised += damping * penalised.mean().clamp(min=1e-12)
+    change = torch.linalg.solve(gram, moments).to(linear.weight)
+    linear.weight.add_(change[: linear.in_features].T)
+    if biased:
+        linear.bias.add_(change[-1])
+
+
+def _errors(
+    sliced: Subject, whole: Subject, site: Site, batches: Sequence[Sequence[Example]]
+) -> Iterator[tuple[Tensor, Tensor]]:
+    """For each batch, the sliced model's contexts, and what its sums lack of the whole model's."""
+    for batch in batches:
+        contexts, ours = _observe(sliced, site, batch)
+        yield contexts, _observe(whole, site, batch)[1] - ours
+
+
+class _Enough(Exception):
+    """Ends a forward pass that has got past the attention in question."""
+
+
+def _observe(subject: Subject, site: Site, batch: Sequence[Example]) -> tuple[Tensor, Tensor]:
+    """The (tokens, heads × head_dim) contexts c and (tokens, width) sums x + W·c + b."""
+    real = subject.owners(batch, site[0]) >= 0
+    streams, contexts, sums = [], [], []
+
+    def enter(_: nn.Module, inputs: tuple[Tensor, ...]) -> None:
+        streams.append(inputs[0].flatten(0, -2))
+
+    def leave(_: nn.Module, inputs: tuple[Tensor], output: Tensor) -> None:
+        contexts.append(inputs[0].flatten(0, -2))
+        sums.append(streams[-1] + output.flatten(0, -2))
+        if sum(map(len, sums)) == len(real):
+            raise _Enough
+
+    with ExitStack() as hooks, suppress(_Enough):
+        hooks.enter_context(subject.entrance(site).register_forward_pre_hook(enter))
+        hooks.enter_context(subject.attentions()[site].out_proj.register_forward_hook(leave))
+        subject.losses(batch)
+    return torch.cat(contexts)[real], torch.cat(sums)[real]
+
+
+def _changed_sites(sliced: Subject, whole: Subject, batch: Sequence[Example]) -> list[Site]:
+    """The attentions in the order in which they run, from the first that has lost a head."""
+    ours, theirs = sliced.attentions(), whole.attentions()
+    if ours.keys() != theirs.keys():
+        raise UserError("The sliced model was not cut from this one: their layers differ.")
+    calls: list[Site] = []
+
+    def note(site: Site, context: Tensor) -> Tensor:
+        calls.append(site)
+        return context
+
+    with intercepted(whole, {site: partial(note, site) for site in theirs}):
+        whole.losses(batch)
+    sites = list(dict.fromkeys(calls))
+    cut = (n for n, site in enumerate(sites) if ours[site].heads != theirs[site].heads)
+    return sites[next(cut, len(sites)) :]

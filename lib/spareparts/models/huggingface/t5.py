@@ -1,0 +1,167 @@
+"""T5 as a translator whose heads can be masked, scored, sliced and swept."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from transformers.models.t5.modeling_t5 import T5Attention
+
+from spareparts.evaluation.decoding import Marks
+from spareparts.heads import sweeps
+from spareparts.heads.blocks import Block, EncoderDecoder
+from spareparts.heads.interface import Example, paired
+from spareparts.heads.names import Head, Site
+from spareparts.heads.words import Output
+from spareparts.models.huggingface.base import Adapter, View, adopt
+
+_MODULES = {"enc": "SelfAttention", "dec": "SelfAttention", "cross": "EncDecAttention"}
+_IGNORED = -100
+
+
+class T5(Adapter):
+    """A `T5ForConditionalGeneration`, and the `prefix` that tells it its task."""
+
+    def __init__(self, network: Any, tokeniser: Any, prefix: str = "") -> None:
+        super().__init__(network, tokeniser)
+        self.prefix = prefix
+
+    def encode(self, sentences: Sequence[str]) -> list[list[int]]:
+        """Each source's ids, with the prefix and the end mark."""
+        return [self.tokeniser.encode(self.prefix + sentence) for sentence in sentences]
+
+    def decode(self, translations: Sequence[Sequence[int]]) -> list[str]:
+        return [self.tokeniser.decode(ids, skip_special_tokens=True) for ids in translations]
+
+    def examples(self, sentences: Sequence[str], references: Sequence[str]) -> list[Example]:
+        return paired(self.encode(sentences), [self.tokeniser.encode(text) for text in references])
+
+    @staticmethod
+    def limit(source_length: int) -> int:
+        """The most tokens that a translation may have."""
+        return 2 * source_length + 10
+
+    def sweep(
+        self, sentences: Sequence[str], heads: Iterable[Head]
+    ) -> Iterator[tuple[Head, list[str]]]:
+        """Each head, with the greedy translations when it alone is masked."""
+        found = sweeps.sweep_translations(self.blocks(), self.encode(sentences), heads, self.limit)
+        return ((head, self.decode(translations)) for head, translations in found)
+
+    def sweep_losses(
+        self, examples: Sequence[Example], heads: Iterable[Head]
+    ) -> Iterator[tuple[Head, Tensor]]:
+        """Each head, with the (examples,) teacher-forced losses when it alone is masked."""
+        return sweeps.sweep_losses(self.blocks(), examples, heads)
+
+    def losses(self, examples: Sequence[Example]) -> Tensor:
+        labels = self.pad([example.target for example in examples], _IGNORED)
+        previous = self.network.prepare_decoder_input_ids_from_labels(labels)
+        outputs = self.network(**self.inputs(examples), decoder_input_ids=previous, use_cache=False)
+        losses = functional.cross_entropy(
+            outputs.logits.flatten(0, 1), labels.flatten(), ignore_index=_IGNORED, reduction="none"
+        )
+        return losses.view_as(labels).sum(dim=1)
+
+    def attentions(self) -> dict[Site, View]:
+        depths = {kind: len(self._stack(kind).block) for kind in _MODULES}
+        sites = [(kind, n) for kind, depth in depths.items() for n in range(1, depth + 1)]
+        return {site: self._view(site) for site in sites}
+
+    def entrance(self, site: Site) -> nn.Module:
+        return self._sublayer(site).layer_norm
+
+    def blocks(self) -> EncoderDecoder:
+        """The model as a sweep sees it."""
+        network, config = self.network, self.network.config
+        encoder, decoder = network.encoder, network.decoder
+        scale = config.d_model**-0.5 if config.scale_decoder_outputs else 1.0
+        marks = Marks(config.decoder_start_token_id, config.eos_token_id, config.pad_token_id)
+        return EncoderDecoder.of(
+            network,
+            [self._block(site) for site in self.attentions()],
+            (lambda ids, _: encoder.embed_tokens(ids), lambda ids, _: decoder.embed_tokens(ids)),
+            (encoder.final_layer_norm, lambda x: decoder.final_layer_norm(x) * scale),
+            Output(network.lm_head.weight, marks, strict=False),
+        )
+
+    def _block(self, site: Site) -> Block:
+        (kind, layer), view = site, self._view(site)
+        layers = self._stack(kind).block
+        after = nn.Identity() if kind == "dec" else layers[layer - 1].layer[-1]
+        bias = partial(_position_bias, layers[0].layer[0].SelfAttention, view.heads)
+        return Block(site, view, self.entrance(site), after, 1.0, None if kind == "cross" else bias)
+
+    def _stack(self, kind: str) -> Any:
+        return self.network.encoder if kind == "enc" else self.network.decoder
+
+    def _sublayer(self, site: Site) -> Any:
+        kind, layer = site
+        return self._stack(kind).block[layer - 1].layer[1 if kind == "cross" else 0]
+
+    def _view(self, site: Site) -> View:
+        module, config = getattr(self._sublayer(site), _MODULES[site[0]]), self.network.config
+        projections = module.q, module.k, module.v, module.o
+        return View(config, site, projections, config.d_kv, partial(self._refit, site))
+
+    def _refit(self, site: Site, heads: tuple[int, ...]) -> None:
+        sublayer, name = self._sublayer(site), _MODULES[site[0]]
+        module = getattr(sublayer, name)
+        with torch.device("meta"):
+            sliced = SlicedAttention(self._stack(site[0]).config, module, heads)
+        setattr(sublayer, name, adopt(sliced, module))
+
+
+def _position_bias(first: Any, heads: tuple[int, ...], offsets: Tensor) -> Tensor:
+    """(...) offsets -> (..., heads), from the table that a stack keeps in its `first` layer."""
+    buckets = first._relative_position_bucket(
+        offsets,
+        not first.is_decoder,
+        first.relative_attention_num_buckets,
+        first.relative_attention_max_distance,
+    )
+    return first.relative_attention_bias.weight[:, [number - 1 for number in heads]][buckets]
+
+
+class SlicedAttention(T5Attention):
+    """T5's attention with some of its heads, or none.
+
+    T5's layers hand on one position bias, which the first of them makes. So this layer takes and
+    returns the bias of all the heads, and uses the part that belongs to its own.
+    """
+
+    def __init__(self, config: Any, original: Any, heads: tuple[int, ...]) -> None:
+        super().__init__(config, original.has_relative_attention_bias, original.layer_idx)
+        self.places = [number - 1 for number in heads]
+
+    def forward(
+        self,
+        hidden_states: Tensor,
+        mask: Tensor | None = None,
+        key_value_states: Tensor | None = None,
+        position_bias: Tensor | None = None,
+        past_key_values: Any = None,
+        **_: Any,
+    ) -> tuple[Tensor, Tensor]:
+        if position_bias is None:
+            position_bias = self._whole_bias(hidden_states, key_value_states, past_key_values)
+            position_bias = position_bias if mask is None else position_bias + mask
+        if self.places:
+            bias = position_bias[:, self.places]
+            outputs = super().forward(hidden_states, mask, key_value_states, bias, past_key_values)
+            return outputs[0], position_bias
+        if key_value_states is None and past_key_values is not None:
+            # transformers counts the steps so far by the cache's length, and takes empty for zero.
+            filler = hidden_states[:, None, :, :1]
+            past_key_values.self_attention_cache.update(filler, filler, self.layer_idx)
+        return self.o(hidden_states[..., :0]), position_bias
+
+    def _whole_bias(self, x: Tensor, source: Tensor | None, cache: Any) -> Tensor:
+        """(1, all heads, queries, keys)."""
+        queries = x.size(1)
+        if source is not None:
+            return x.new_zeros(1, self.n_heads, queries, source.size(1))
+        past = 0 if cache is None else cache.get_seq_length(self.layer_idx)
+        return self.compute_bias(queries, past + queries, past_seen_tokens=past)

@@ -1,0 +1,111 @@
+"""Our own translator as a subject whose heads can be masked, scored, sliced and swept."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from torch import Tensor, nn
+from torch.nn import functional
+
+from spareparts.errors import UserError
+from spareparts.heads import sweeps
+from spareparts.heads.blocks import Block, EncoderDecoder
+from spareparts.heads.interface import Example, paired
+from spareparts.heads.names import Head, Site
+from spareparts.heads.words import Output
+from spareparts.models.attention import Attention
+from spareparts.models.layers import Layer
+from spareparts.models.packing import Batch
+from spareparts.models.transformer import Transformer
+from spareparts.models.translator import MARKS, Ids, Translator
+
+
+@dataclass
+class TranslatorSubject:
+    """With `tokenised`, text is taken and given as it is by `Translator.translate`."""
+
+    translator: Translator
+    tokenised: bool = False
+
+    @property
+    def network(self) -> Transformer:
+        return self.translator.model
+
+    def examples(self, sentences: Sequence[str], references: Sequence[str]) -> list[Example]:
+        return paired(self._encode(sentences, 0), self._encode(references, 1))
+
+    def sweep(
+        self, sentences: Sequence[str], heads: Iterable[Head]
+    ) -> Iterator[tuple[Head, list[str]]]:
+        """Each head, with the greedy translations when it alone is masked."""
+        sources = self._encode(sentences, 0)
+        limit = cache(lambda length: int(self.translator.limits(Batch.of([[0] * length]))))
+        for head, found in sweeps.sweep_translations(self.blocks(), sources, heads, limit):
+            unless_blank = [
+                ids if len(s) > 1 else [] for s, ids in zip(sources, found, strict=True)
+            ]
+            yield head, self.translator.decode(unless_blank, self.tokenised)
+
+    def sweep_losses(
+        self, examples: Sequence[Example], heads: Iterable[Head]
+    ) -> Iterator[tuple[Head, Tensor]]:
+        """Each head, with the (examples,) teacher-forced losses when it alone is masked."""
+        return sweeps.sweep_losses(self.blocks(), examples, heads)
+
+    def losses(self, examples: Sequence[Example]) -> Tensor:
+        sources, targets = self._batches(examples)
+        logits = self.network(sources, targets)
+        losses = functional.cross_entropy(logits, targets.tokens, reduction="none")
+        return losses.new_zeros(len(examples)).index_add(0, targets.owner, losses)
+
+    def owners(self, examples: Sequence[Example], kind: str) -> Tensor:
+        sources, targets = self._batches(examples)
+        return (sources if kind == "enc" else targets).owner
+
+    def attentions(self) -> dict[Site, Attention]:
+        return self.network.attentions()
+
+    def entrance(self, site: Site) -> nn.Module:
+        layer, attention, norm = self._parts(site)
+        return norm if layer.pre_norm else attention
+
+    def blocks(self) -> EncoderDecoder:
+        """The model as a sweep sees it."""
+        network, blocks = self.network, [self._block(site) for site in self.attentions()]
+        return EncoderDecoder.of(
+            network,
+            blocks,
+            (network.encoder.embed, network.decoder.embed),
+            (network.encoder.layer_norm, network.decoder.layer_norm),
+            Output(network.output.weight, MARKS, strict=True),
+        )
+
+    def _block(self, site: Site) -> Block:
+        layer, attention, norm = self._parts(site)
+        before, after = (norm, nn.Identity()) if layer.pre_norm else (nn.Identity(), norm)
+        block = Block(site, attention, before, after, attention.head_dim**-0.5)
+        return block if block.kind == "dec" else block.then(layer.feed_forward)
+
+    def _parts(self, site: Site) -> tuple[Layer, Attention, nn.Module]:
+        """An attention, with its layer and its norm."""
+        kind, number = site
+        stack = self.network.encoder if kind == "enc" else self.network.decoder
+        layer = stack.layers[number - 1]
+        if kind == "cross":
+            return layer, layer.encoder_attn, layer.encoder_attn_layer_norm
+        return layer, layer.self_attn, layer.self_attn_layer_norm
+
+    def _batches(self, examples: Sequence[Example]) -> tuple[Batch, Batch]:
+        sources, targets, _ = zip(*examples, strict=True)
+        return Batch.of(sources, self.translator.device), Batch.of(targets, self.translator.device)
+
+    def _encode(self, lines: Sequence[str], side: int) -> list[Ids]:
+        shape = self.network.shape
+        most = (shape.encoder, shape.decoder)[side].positions
+        encoded = self.translator.encode(lines, side, self.tokenised)
+        for number, ids in enumerate(encoded, 1):
+            if len(ids) > most:
+                raise UserError(
+                    f"Line {number} has {len(ids) - 1:,} subwords; the model takes {most - 1:,}."
+                )
+        return encoded

@@ -1,0 +1,50 @@
+import pytest
+import torch
+
+from spareparts.errors import UserError
+from spareparts.models.huggingface import stock
+from spareparts.models.huggingface.tiny import tiny_bert
+
+TEXT = ["the dog ran off", "a", "a cat sat"]
+
+
+@pytest.mark.parametrize("pairs", [None, TEXT[::-1]])
+def test_logits_are_those_of_the_tokeniser_and_the_model_used_directly(pairs):
+    bert = tiny_bert(TEXT)
+    expected = bert.network(**bert.tokeniser(TEXT, pairs, padding=True, return_tensors="pt")).logits
+    torch.testing.assert_close(stock.classify(bert, bert.examples(TEXT, pairs), 12), expected)
+
+
+def test_a_pair_has_two_segments_and_a_long_text_is_cut():
+    short, long = tiny_bert(TEXT).examples(["a cat", "a " * 500], ["sat", "cat"], [2, 0])
+    assert (short.segments, short.target) == ([0, 0, 0, 0, 1, 1], [2])
+    assert len(long.source) == len(long.segments) == 128
+
+
+@pytest.mark.parametrize("family", ["bert", "distilbert", "roberta"])
+def test_the_longest_text_fits_a_tiny_model(family):
+    bert = tiny_bert(TEXT, family=family)
+    assert stock.classify(bert, bert.examples(["a " * 500])).shape == (1, 3)
+
+
+def test_a_tiny_model_depends_on_its_seed_alone():
+    state = torch.get_rng_state()
+    one, same, other = (tiny_bert(TEXT, seed=s).network.classifier.weight for s in (1, 1, 2))
+    assert torch.equal(one, same) and not torch.equal(one, other)
+    assert torch.equal(torch.get_rng_state(), state)
+
+
+def test_bad_input_is_refused():
+    bert = tiny_bert(TEXT)
+    with pytest.raises(UserError, match="3 first texts but 1 second"):
+        bert.examples(TEXT, ["a"])
+    with pytest.raises(UserError, match="3 inputs but 1 targets"):
+        bert.examples(TEXT, labels=[0])
+    with pytest.raises(UserError, match=r"'neutral' is no label .* 0 to 2"):
+        bert.examples(["a"], labels=["neutral"])
+    with pytest.raises(UserError, match="need examples with labels"):
+        bert.losses(bert.examples(TEXT))
+    with pytest.raises(UserError, match="5 heads and a width of 32"):
+        tiny_bert(TEXT, heads=5)
+    with pytest.raises(UserError, match="not in the BERT family"):
+        tiny_bert(TEXT, family="gpt2")
