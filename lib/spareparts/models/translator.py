@@ -27,6 +27,11 @@ SUBWORD_FILES = {"sentencepiece": "sentencepiece.bpe.model", "bpe": "bpecodes"}
 Ids = list[int]
 
 
+def batch_tokens(beam: int) -> int:
+    """The source tokens in one batch of a search."""
+    return BATCH_TOKENS if beam == 1 else BATCH_TOKENS // 2
+
+
 class Conventions(Frozen):
     """How the model's training text was written, which a checkpoint does not record."""
 
@@ -104,8 +109,7 @@ class Translator:
     ) -> list[Ids]:
         """The best translation of each source, without its end mark."""
         found: dict[int, Ids] = {}
-        tokens = BATCH_TOKENS if beam == 1 else BATCH_TOKENS // 2
-        for chosen in batches([len(ids) for ids in sources], tokens):
+        for chosen in batches([len(ids) for ids in sources], batch_tokens(beam)):
             batch = Batch.of([sources[n] for n in chosen], self.device)
             common = (self.model.step, self.model.start(batch), self.limits(batch), MARKS)
             best = (

@@ -67,6 +67,8 @@ class TimeSweep(Timing):
     model: Train | Pretrained
     corpus: str
     sentences: PositiveInt
+    peer_heads: PositiveInt
+    """Heads on which the stock evaluation is timed, in each round."""
 
     def label(self) -> str:
         return self.model.label()

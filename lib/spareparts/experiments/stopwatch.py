@@ -1,0 +1,41 @@
+"""How contenders are timed: in turns, so that a slow spell of the machine falls on all of them."""
+
+import time
+from collections.abc import Callable, Mapping
+from typing import TypeVar
+
+import numpy as np
+import torch
+
+from spareparts.experiments.workbench import Workbench
+
+Result = TypeVar("Result")
+OURS = "ours"
+SIDE = 1024
+
+
+def timed(work: Callable[[], Result], device: torch.device) -> tuple[float, Result]:
+    """The seconds that `work` takes, and what it returns."""
+    start = time.perf_counter()
+    result = work()
+    if device.type == "cuda":
+        torch.cuda.synchronize(device)
+    return time.perf_counter() - start, result
+
+
+def take_turns(
+    contenders: Mapping[str, Callable[[int], float]], repeats: int, bench: Workbench
+) -> dict[str, np.ndarray]:
+    """What each contender returns in each round, given its number. The order alternates."""
+    results: dict[str, list[float]] = {name: [] for name in contenders}
+    for turn in range(repeats):
+        for name in reversed(list(contenders)) if turn % 2 else contenders:
+            results[name].append(contenders[name](turn))
+            bench.progress(sum(map(len, results.values())), repeats * len(contenders))
+    return {name: np.array(values) for name, values in results.items()}
+
+
+def peak_flops(device: torch.device) -> float:
+    """The best rate of 20 products of two large float32 matrices."""
+    matrix = torch.ones(SIDE, SIDE, device=device)
+    return 2 * SIDE**3 / min(timed(lambda: matrix @ matrix, device)[0] for _ in range(20))

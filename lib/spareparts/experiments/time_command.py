@@ -1,0 +1,27 @@
+"""Time one of our commands in a new process, from its start to its exit."""
+
+import os
+import subprocess
+import sys
+
+from spareparts.experiments.stopwatch import OURS, take_turns, timed
+from spareparts.experiments.workbench import Workbench
+from spareparts.files import project_root
+from spareparts.records.record import Measurement
+from spareparts.records.timing import TimeCommand
+
+
+def run(spec: TimeCommand, bench: Workbench) -> Measurement:
+    """The array holds the seconds of each round. `notebooks` says how large the book was."""
+    # A draft, because this very record is one that the book shows.
+    book = ["book", "--draft", "--out", str(bench.folder / "site")]
+    command = [sys.executable, "-c", "from spareparts.cli import main; main()"]
+    command += book if spec.command == "book" else ["--help"]
+    environment = {name: value for name, value in os.environ.items() if "NUM_THREADS" not in name}
+
+    def once(_turn: int) -> float:
+        return timed(lambda: subprocess.run(command, check=True, env=environment), bench.device)[0]
+
+    once(0)
+    notebooks = len(list((project_root() / "notebooks").glob("*.ipynb")))
+    return Measurement({"notebooks": notebooks}, take_turns({OURS: once}, spec.repeats, bench))

@@ -1,0 +1,60 @@
+"""Time the search for translations, from subword ids to subword ids, in three decoders."""
+
+import shutil
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+import torch
+from torch.utils.flop_counter import FlopCounterMode
+
+from spareparts.data.corpus import open_corpus
+from spareparts.experiments.stopwatch import OURS, peak_flops, take_turns, timed
+from spareparts.experiments.workbench import Workbench
+from spareparts.models.peers import CTranslate2, Fairseq
+from spareparts.models.stock_folder import write_stock_folder
+from spareparts.models.translator import Ids, Translator
+from spareparts.records.record import Measurement
+from spareparts.records.timing import TimeDecoding
+
+WARM_UP = 50
+"""Sentences that each decoder translates before it is timed."""
+
+
+def run(spec: TimeDecoding, bench: Workbench) -> Measurement:
+    """The arrays hold seconds per sentence. `same` counts the translations that equal ours."""
+    corpus, translator = open_corpus(spec.model.corpus), bench.translator(spec.model)
+    lines = [source for source, _ in islice(corpus.pairs("test"), spec.sentences)]
+    sources = translator.encode(lines, tokenised=corpus.tokenised)
+    folder = stock_copy(translator, bench)
+    searches = {
+        OURS: translator.search,
+        "fairseq's generator": Fairseq(folder, bench.device).search,
+        "CTranslate2": CTranslate2(translator, folder, torch.get_num_threads()).search,
+    }
+    found: dict[str, list[Ids]] = {}
+
+    def search(name: str, _turn: int) -> float:
+        seconds, found[name] = timed(lambda: searches[name](sources, spec.beam), bench.device)
+        return seconds / len(sources)
+
+    for warm_up in searches.values():
+        warm_up(sources[:WARM_UP], spec.beam)
+    seconds = take_turns({name: partial(search, name) for name in searches}, spec.repeats, bench)
+    with FlopCounterMode(display=False) as counter:
+        translator.search(sources, spec.beam)
+    values = {
+        "sentences": len(sources),
+        "same": {name: sum(map(list.__eq__, found[name], found[OURS])) for name in found},
+        "flops": counter.get_total_flops() / len(sources),
+        "peak_flops": peak_flops(bench.device),
+    }
+    return Measurement(values, seconds)
+
+
+def stock_copy(translator: Translator, bench: Workbench) -> Path:
+    """The translator as a stock fairseq folder, in the job's scratch space."""
+    folder = bench.folder / "stock"
+    shutil.rmtree(folder, ignore_errors=True)
+    write_stock_folder(translator, folder)
+    return folder

@@ -1,0 +1,72 @@
+"""Time `fairseq-train` with our plug-in and without it, on the same model and the same batches."""
+
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from spareparts.data.corpus import open_corpus
+from spareparts.experiments.stopwatch import OURS, peak_flops, take_turns
+from spareparts.experiments.workbench import Workbench
+from spareparts.models.arguments import flags, training_arguments
+from spareparts.models.binarise import Binarised, Tally, binarise
+from spareparts.models.plugin import USER_DIR
+from spareparts.records.record import Measurement
+from spareparts.records.timing import TimeTraining
+from spareparts.records.training import Train
+
+WARM_UP = 10
+"""Updates that are not timed. fairseq reports after as many, and we time its reports."""
+
+
+def run(spec: TimeTraining, bench: Workbench) -> Measurement:
+    """The arrays hold seconds per target token, for each round."""
+    data = binarise(open_corpus(spec.training.corpus), spec.training.subwords)
+    seconds = take_turns(
+        {
+            OURS: lambda _: _seconds_per_token(spec, data, bench, stock=False),
+            "fairseq-train": lambda _: _seconds_per_token(spec, data, bench, stock=True),
+        },
+        spec.repeats,
+        bench,
+    )
+    flops = flops_per_token(spec.training, Binarised.load(data).train)
+    return Measurement({"flops": flops, "peak_flops": peak_flops(bench.device)}, seconds)
+
+
+def flops_per_token(training: Train, text: Tally) -> float:
+    """The arithmetic with weights that one target token and its share of the source need.
+
+    Each weight takes two operations forward and four backward. Padding counts for nothing.
+    """
+    model = training.model
+    square, feed_forward = model.width**2, 2 * model.width * model.feed_forward
+    layer = 6 * square + feed_forward  # the source also makes cross-attention's keys and values
+    source_share = text.source_tokens / text.target_tokens
+    return 6 * (model.layers * layer * (1 + source_share) + model.width * training.subwords)
+
+
+def _seconds_per_token(spec: TimeTraining, data: Path, bench: Workbench, stock: bool) -> float:
+    options = {
+        "user_dir": not stock and USER_DIR,
+        "cpu": bench.device.type == "cpu",
+        "device_id": bench.device.index or 0,
+        "max_update": WARM_UP + max(spec.updates, WARM_UP),
+        "log_format": "json",
+        "log_interval": WARM_UP,
+        "disable_validation": True,
+        "no_save": True,
+        "save_dir": bench.folder,
+    }
+    arguments = training_arguments(spec.training, data, stock=stock) + flags(options)
+    command = [sys.executable, "-u", "-m", "fairseq_cli.train", *arguments]
+    moments, tokens = [], []
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as trainer:
+        for line in trainer.stdout or ():
+            if "| train_inner |" in line:
+                moments.append(time.perf_counter())
+                tokens.append(WARM_UP * float(json.loads(line[line.index("{") :])["wpb"]))
+    if trainer.returncode:
+        raise subprocess.CalledProcessError(trainer.returncode, "fairseq-train")
+    return (moments[-1] - moments[0]) / sum(tokens[1:])
