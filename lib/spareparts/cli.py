@@ -4,9 +4,8 @@ import os
 import sys
 import warnings
 from enum import Enum
-from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -14,7 +13,9 @@ from typer import Argument, Option
 from spareparts import __version__
 from spareparts.errors import UserError, require_environment
 
-_LINES_AT_ONCE = 2000
+if TYPE_CHECKING:
+    from spareparts.study.options import Options
+
 _PAIR = "\0"
 """Joins the two words of `-p NAME VALUE`. No argument can hold it."""
 
@@ -100,7 +101,7 @@ def run(
     ] = False,
     publish: Annotated[
         Path | None,
-        Option(metavar="[DIR]", help="Write the records to a checkout, by default this one."),
+        Option(metavar="[DIR]", help="Write the records to a checkout; by default, here."),
     ] = None,
     out: Out = Path("_build/rerun"),
 ) -> None:
@@ -110,17 +111,16 @@ def run(
     """
     from spareparts.files import project_root
     from spareparts.study import running
-    from spareparts.study.options import Options
     from spareparts.study.store import Store
 
     if sbatch and executor is not Executor.slurm:
         raise UserError("--sbatch needs --executor slurm.")
     given = _given(file or [], parameter or [], profile)
-    options = Options(
+    options = _options(
         jobs=jobs,
         device=device,
         executor=executor.value,
-        sbatch=tuple(sbatch or ()),
+        sbatch=sbatch or (),
         publish=publish,
         retrain=retrain,
     )
@@ -160,7 +160,7 @@ def translate(
     from spareparts.data.text import read_lines
     from spareparts.heads.gates import masked
     from spareparts.heads.names import parse_heads
-    from spareparts.models.translator import open_translator
+    from spareparts.models.folder import open_translator
 
     heads = parse_heads(mask)
     translator = open_translator(
@@ -170,12 +170,12 @@ def translate(
         subwords=subwords,
         tokeniser=tokeniser.value if tokeniser else None,
         lowercase=lowercase,
-        device=device,
+        device=_options(device=device).device,
     )
     lines = read_lines(sys.stdin.buffer, keep_trailing_blanks=True)
-    at_once = 1 if sys.stdin.isatty() else _LINES_AT_ONCE
+    batches = ([line] for line in lines) if sys.stdin.isatty() else [list(lines)]
     with masked(translator.model, heads):
-        while batch := list(islice(lines, at_once)):
+        for batch in batches:
             translations = translator.translate(batch, beam=beam, length_penalty=length_penalty)
             sys.stdout.buffer.write("".join(f"{line}\n" for line in translations).encode())
             sys.stdout.buffer.flush()
@@ -201,7 +201,7 @@ def main(arguments: list[str] | None = None) -> None:
         sys.exit(f"Error: {error.strerror}{place}.")
     except SystemExit as end:
         if end.code == 130:  # Typer's answer to Ctrl-C
-            print("Stopped. Finished work is kept; the same command carries on.", file=sys.stderr)
+            print("Stopped. No finished record is lost.", file=sys.stderr)
         raise
 
 
@@ -216,6 +216,19 @@ def _regular(arguments: list[str]) -> list[str]:
         elif word == "--publish" and (not rest or rest[0].startswith("-")):
             words.append(".")
     return words
+
+
+def _options(**values: Any) -> "Options":
+    from pydantic import ValidationError
+
+    from spareparts.study.options import Options
+
+    try:
+        return Options(**values)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        reason = fault["msg"].removeprefix("Value error, ")
+        raise UserError(f"--{fault['loc'][0]}: {reason}.") from None
 
 
 def _given(files: list[Path], pairs: list[str], profile: str | None) -> dict[str, Any]:

@@ -30,7 +30,7 @@ class Rule:
     def __str__(self) -> str:
         bounds = [("above", self.above), ("below", self.below)]
         where = " and ".join(f"{side} {x:g}" for side, x in bounds if math.isfinite(x))
-        return f"{self.statistic} {where}"
+        return f"{self.statistic} {where.replace('-', '−')}"
 
     def verdict(self, interval: Interval) -> Verdict:
         """Supported if the whole interval is in the range, contradicted if none of it is."""
@@ -142,13 +142,14 @@ class Claim:
 
         name = min(parts, key=strength)
         weakest, interval = parts[name], parts[name].interval
+        summary = format(interval, self.rule.format).replace("-", "−")
         return untested.but(
             n=weakest.n,
             seeds=weakest.seeds,
             ours=interval.value,
             interval=(interval.low, interval.high),
             detectable=interval.detectable,
-            summary=format(interval, self.rule.format) + (f" (weakest: {name})" if name else ""),
+            summary=f"{summary} (weakest: {name})" if name else summary,
             verdict=self.rule.verdict(interval),
             exploratory=any(part.exploratory for part in parts.values()),
         )

@@ -7,7 +7,7 @@ from typing import Any
 from spareparts import __version__
 from spareparts.data.registry import registry
 from spareparts.records.keys import digest
-from spareparts.records.record import Record
+from spareparts.records.record import Record, record_name
 from spareparts.records.spec import Spec
 from spareparts.records.training import Train
 from spareparts.report.escaping import latex
@@ -54,7 +54,7 @@ class Origin:
             for work, seconds in self._seconds().items()
             if seconds
         ]
-        return " and ".join(spent) or "nothing"
+        return " and ".join(spent) or "seconds"
 
     def provenance(self) -> dict[str, Any]:
         """For the exhibit's JSON file."""
@@ -67,7 +67,7 @@ class Origin:
             "records": [
                 {
                     "key": record.key,
-                    "file": record.name,
+                    "file": f"{record_name(record.spec, record.key)}.json",
                     "spec": record.spec.model_dump(mode="json"),
                     "inputs": record.inputs.model_dump(mode="json"),
                     "provenance": record.provenance.model_dump(mode="json"),
@@ -92,11 +92,11 @@ class Origin:
         return ["rerun"] * self.rerun + ["synthetic"] * self.synthetic
 
     def _seconds(self) -> dict[str, float]:
-        """Each record's time, multiplied by its threads."""
+        """The processor time that the records took, over all their threads."""
         seconds = {"training": 0.0, "measuring": 0.0}
         for record in self.records:
             work = "training" if isinstance(record.spec, Train) else "measuring"
-            seconds[work] += record.provenance.seconds * record.provenance.threads
+            seconds[work] += record.provenance.cpu_seconds
         return seconds
 
 
@@ -111,13 +111,10 @@ def _shape(training: Train) -> str:
 
 
 def _sample_size(record: Record) -> int | None:
-    """The record's `sentences` or `items`, or else the length that all its arrays share."""
-    for source in (record.values, dict(record.spec)):
-        for name in ("sentences", "items"):
-            if isinstance(source.get(name), int):
-                return source[name]
-    lengths = {len(array) for array in record.arrays.values() if array.ndim}
-    return lengths.pop() if len(lengths) == 1 else None
+    """The `sentences` or `items` that the record counted, or else that its spec asked for."""
+    sources = record.values, dict(record.spec)
+    sizes = (source.get(name) for source in sources for name in ("sentences", "items"))
+    return next((size for size in sizes if isinstance(size, int)), None)
 
 
 def _listed(prefix: str, names: Iterable[str], separator: str = ", ") -> str:

@@ -7,10 +7,9 @@ from collections.abc import Sequence
 from functools import cache
 from html import escape
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeAlias
 
-from docutils import nodes
-from docutils.parsers.rst import directives
+from docutils import nodes  # type: ignore[import-untyped]
 from myst_nb.ext.glue.utils import PendingGlueReference
 from sphinx.addnodes import pending_xref
 from sphinx.application import Sphinx
@@ -22,7 +21,7 @@ from sphinx.util.docutils import SphinxDirective
 from spareparts.report.claims import Judgement
 from spareparts.report.exhibits import OUTPUT, Exhibit, Output
 
-Content = str | nodes.Node
+Content: TypeAlias = str | nodes.Node
 
 _FILES = {
     "figure": {"SVG": "svg", "PDF": "pdf", "PNG": "png", "CSV": "csv"},
@@ -35,7 +34,7 @@ class ExhibitDirective(SphinxDirective):
     """`{exhibit} ID`. Where its notebook shows it (`:home:`), it has a number and an anchor."""
 
     required_arguments = 1
-    option_spec: ClassVar = {"home": directives.flag}
+    option_spec: ClassVar = {"home": bool}
 
     def run(self) -> list[nodes.Node]:
         (id,) = self.arguments
@@ -44,30 +43,34 @@ class ExhibitDirective(SphinxDirective):
             return [_paragraph(f"The exhibit {id} was {_ABSENT}.", style="pending")]
         if not exhibit:
             raise self.error(f"No notebook makes the exhibit {id}.")
-        body = self._figure(exhibit) if exhibit.kind == "figure" else self._table(exhibit)
+        content = self._content(exhibit)
         if "home" in self.options:
-            self.options["name"] = id
-            self.add_name(body)
+            body = [self._numbered(exhibit, content)]
         else:
-            body["ids"].append(f"{id}-again-{self.env.new_serialno(id)}")
-        self.set_source_info(body)
+            home = _link(self.env, id, "See it in its chapter.")
+            body = [content, _paragraph(f"{exhibit.caption} ", home, style="again")]
         notes = [*exhibit.note.splitlines(), exhibit.small_print] if exhibit.grid else []
         under = [_paragraph(note, style="small-print") for note in notes if note]
-        return [_box(body, *under, *self._links(exhibit), style="exhibit")]
+        return [_box(*body, *under, *self._links(exhibit), style="exhibit")]
 
-    def _figure(self, exhibit: Exhibit) -> nodes.Element:
-        source = self._url(exhibit, "svg")
-        picture = f'<a href="{source}"><img src="{source}" alt="{escape(exhibit.alt)}"></a>'
-        content = _pending(exhibit) if exhibit.pending else _html(picture)
-        return nodes.figure("", content, nodes.caption("", exhibit.caption))
-
-    def _table(self, exhibit: Exhibit) -> nodes.Element:
+    def _content(self, exhibit: Exhibit) -> nodes.Element:
+        if exhibit.pending:
+            command = nodes.literal("", exhibit.command)
+            notice = _paragraph("Pending. To compute it: ", command, style="pending")
+            return notice if exhibit.kind == "figure" else _table((), [[notice]], [False])
         if grid := exhibit.grid:
-            table = _table(grid.header, grid.rows, grid.numeric)
+            return _table(grid.header, grid.rows, grid.numeric)
+        source = self._url(exhibit, "svg")
+        return _html(f'<a href="{source}"><img src="{source}" alt="{escape(exhibit.alt)}"></a>')
+
+    def _numbered(self, exhibit: Exhibit, content: nodes.Element) -> nodes.Element:
+        if exhibit.kind == "figure":
+            content = nodes.figure("", content, nodes.caption("", exhibit.caption))
         else:
-            table = _table((), [[_pending(exhibit)]], [False])
-        table.insert(0, nodes.title("", exhibit.caption))
-        return table
+            content.insert(0, nodes.title("", exhibit.caption))
+        self.options["name"] = exhibit.id
+        self.add_name(content)
+        return content
 
     def _links(self, exhibit: Exhibit) -> list[nodes.Node]:
         if exhibit.pending:
@@ -76,7 +79,8 @@ class ExhibitDirective(SphinxDirective):
         links = [f'<a href="{self._url(exhibit, end)}">{name}</a>' for name, end in files.items()]
         rerun = (
             f"<details><summary>Rerun</summary><pre>{escape(exhibit.command)}</pre>"
-            f"<p>Only what is not stored is computed. Its records took {exhibit.cost}.</p></details>"
+            f"<p>This computes only what is not stored. From nothing, it takes {exhibit.cost}.</p>"
+            "</details>"
         )
         return [_html(f'<div class="exhibit-links">{" ".join(links)} {rerun}</div>')]
 
@@ -179,7 +183,7 @@ def _html(text: str) -> nodes.raw:
 
 
 def _box(*content: nodes.Node, style: str) -> nodes.container:
-    # `is_div` keeps the theme's page margins off it, and straight quotes stay straight.
+    # Without `is_div` it would get the class `container`, which the theme gives page margins.
     classes = [style, "mathjax_ignore"]
     return nodes.container("", *content, classes=classes, is_div=True, support_smartquotes=False)
 
@@ -187,12 +191,6 @@ def _box(*content: nodes.Node, style: str) -> nodes.container:
 def _paragraph(*content: Content, style: str = "") -> nodes.paragraph:
     children = (nodes.Text(part) if isinstance(part, str) else part for part in content)
     return nodes.paragraph("", "", *children, classes=style.split())
-
-
-def _pending(exhibit: Exhibit) -> nodes.paragraph:
-    return _paragraph(
-        "Pending. To compute it: ", nodes.literal("", exhibit.command), style="pending"
-    )
 
 
 def _verdict(claim: Judgement) -> nodes.inline:

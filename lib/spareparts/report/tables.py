@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from spareparts.report.exhibits import Exhibit, Grid
 from spareparts.report.intervals import Interval, Spread
 from spareparts.report.origin import Origin
 
-Tabulation = pd.DataFrame | tuple[pd.DataFrame, str]
+Tabulation: TypeAlias = pd.DataFrame | tuple[pd.DataFrame, str]
 """A table, alone or with a note to go under it."""
 
 _PARTS = {Interval: ("low", "high"), Spread: ("deviation",)}

@@ -38,10 +38,11 @@ The next cell validates them, and the others use `p`, never the bare names:
     chapter.release("multi30k-de-en-baseline", trainings[0])
 
 Captions and notes are plain text. In Markdown, on any page, {numref}`ID` refers to an exhibit, the
-directive `{exhibit} ID` shows it again, and `{verdicts} [CHAPTER]` is the table of claims. Another page
-quotes a value as {glue:text}`../notebooks/baselines.ipynb::best:`, with that last colon. Tag a
-Markdown cell `interpretation` if it speaks of the published results. Code cells are plain Python,
-with no magics: `spareparts run` reads them once in its own process to learn what they need.
+directive `{exhibit} ID` shows it again, and `{verdicts} [CHAPTER]` is the table of claims. Another
+page quotes a value as {glue:text}`../notebooks/baselines.ipynb::best:`, with that last colon. Tag a
+Markdown cell `interpretation` if it speaks of the published results, and a code cell `show-input`
+to leave it unfolded. Code cells are plain Python, with no magics: the commands first run them in
+their own process, to learn what they need.
 """
 
 import os
@@ -49,7 +50,7 @@ import pickle
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Generic, Literal
 
@@ -128,7 +129,7 @@ class Chapter(Generic[P]):
         `formats` maps columns to format specifications such as ".1f", for the page and for LaTeX.
         """
         exhibit = Exhibit(id=id, kind="table", caption=caption)
-        return self._exhibit(exhibit, needs, lambda *args: export_table(*args, formats or {}))
+        return self._exhibit(exhibit, needs, partial(export_table, formats=formats or {}))
 
     def glue(self, needs: Needs, /, **values: Callable[[Records], str]) -> None:
         """Name some results for the prose. Each reads "pending" until its records are stored."""

@@ -68,7 +68,7 @@ def satisfy(needs: list[Needs], find: Find, compute: Callable[[list[Spec]], None
     while (found := gather_all(needs, find)).missing:
         compute([*found.records, *found.missing])
         if lost := [spec for spec in found.missing if not find(spec)]:
-            raise UserError(f"No record was stored for {lost[0].kind} {lost[0].label()}.")
+            raise UserError(f"No record was stored for the job: {lost[0].title()}.")
     return found.records
 
 

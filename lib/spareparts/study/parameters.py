@@ -1,6 +1,7 @@
 """A chapter's parameters: each value is read as it was meant, or refused."""
 
 import difflib
+import reprlib
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, NamedTuple, TypeVar
@@ -135,7 +136,9 @@ def explain(error: ValidationError) -> str:
         elif isinstance(fault["input"], dict):
             lines.append(f"The parameter {name} is not valid: {reason}.")
         else:
-            lines.append(f"The parameter {name} cannot be {fault['input']!r}: {reason}.")
+            lines.append(
+                f"The parameter {name} cannot be {reprlib.repr(fault['input'])}: {reason}."
+            )
     return "\n".join(lines)
 
 

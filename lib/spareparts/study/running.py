@@ -8,41 +8,36 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from spareparts.errors import UserError
-from spareparts.records.record import Record
-from spareparts.records.spec import Spec
 from spareparts.study.chapter import Outline, Request
 from spareparts.study.needs import Find, gather_all, satisfy
 from spareparts.study.notebooks import Notebook, find_notebooks
 from spareparts.study.parameters import check_names
 from spareparts.study.settings import PUBLISHED, spell
 from spareparts.study.site import build_site, check_destination
-
-if TYPE_CHECKING:
-    from spareparts.study.store import Store
+from spareparts.study.store import Store
 
 Outlines = dict[Notebook, Outline]
 
 
-def book(root: Path, store: "Store", out: Path, *, draft: bool = False) -> None:
+def book(root: Path, store: Store, out: Path, *, draft: bool = False) -> None:
     """Build the published book from stored records. A draft shows missing ones as pending."""
     check_destination(out)
     outlines = {notebook: notebook.outline({}) for notebook in find_notebooks(root)}
     _check_ids(outlines)
-    find = _remembering(store)
     faults = [fault for pair in outlines.items() for fault in _departures(*pair)]
     if not draft:
-        faults += _gaps(outlines, find)
+        faults += _gaps(outlines, store.find)
     if faults:
         raise UserError("\n".join(faults))
-    build_site(root, outlines, find, out, rerun=False)
+    build_site(root, outlines, store.find, out, rerun=False)
 
 
 def run(
     root: Path,
-    store: "Store",
+    store: Store,
     out: Path,
     chapters: Sequence[str] = (),
     given: Mapping[str, Any] | None = None,
@@ -63,9 +58,9 @@ def run(
         check_names(only, [request.id for request in wanted if request.kind != "glue"], "exhibit")
         wanted = [request for request in wanted if request.id in only and request.kind != "glue"]
         outlines = {n: o for n, o in outlines.items() if any(r in wanted for r in o.requests)}
-    needs, find = [request.needs for request in wanted], _remembering(store)
+    needs = [request.needs for request in wanted]
 
-    found = gather_all(needs, find)
+    found = gather_all(needs, store.find)
     if dry_run or not found.missing:
         print(
             store.plan([*found.records, *found.missing]), file=sys.stdout if dry_run else sys.stderr
@@ -74,12 +69,12 @@ def run(
         if found.waiting:
             print("More work may follow, which depends on these results.")
         return
-    satisfy(needs, find, store.compute)
+    satisfy(needs, store.find, store.compute)
     for outline in outlines.values():
         for name, training in outline.releases.items():
-            if not only and find(training):
+            if not only:
                 store.release(name, training)
-    build_site(root, outlines, find, out, rerun=True)
+    build_site(root, outlines, store.find, out, rerun=True)
 
 
 def _outlines(notebooks: list[Notebook], given: Mapping[str, Any]) -> Outlines:
@@ -129,19 +124,7 @@ def _gaps(outlines: Outlines, find: Find) -> list[str]:
         if missing := gather_all([request.needs for request in requests], find).missing:
             more = f" and {len(missing) - 1} more" if len(missing) > 1 else ""
             gaps.append(
-                f"The chapter {chapter} has no record of {missing[0].kind} {missing[0].label()}"
+                f"The chapter {chapter} lacks the record “{missing[0].title()}”"
                 f"{more}. To compute what it lacks: spareparts run {chapter} --publish"
             )
     return [*gaps, "With --draft, what is missing is shown as pending."] if gaps else []
-
-
-def _remembering(store: "Store") -> Find:
-    """`store.find`, reading each record once however many exhibits use it."""
-    records: dict[Spec, Record] = {}
-
-    def find(spec: Spec) -> Record | None:
-        if spec not in records and (record := store.find(spec)):
-            records[spec] = record
-        return records.get(spec)
-
-    return find

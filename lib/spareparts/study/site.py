@@ -78,7 +78,7 @@ def build_site(
 
 
 def _copy_sources(root: Path, stage: Path) -> None:
-    """The prose, and the library for the pages that quote it. An installed copy may be read-only."""
+    """The prose, and the library for pages that quote it, without their file permissions."""
     for source, target in ((root / "book", stage / "book"), (PACKAGE, stage / "lib/spareparts")):
         unwanted = {"results", "models"} if source != PACKAGE else {"_project"}
         for path in source.rglob("*"):

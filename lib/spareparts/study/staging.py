@@ -12,11 +12,12 @@ from spareparts.study.notebooks import Notebook
 from spareparts.study.settings import PUBLISHED, Settings, spell
 
 _INTERPRETATION = (
-    '<p class="interpretation">The next passage speaks of the published run, not of this one.</p>'
+    '<p class="interpretation">The next passage was written about the published run, '
+    "and may not hold for this one.</p>"
 )
 _PROMPTS = {
-    "parameters": "the published parameters",
-    "injected-parameters": "this run's parameters",
+    "parameters": "the parameters",
+    "injected-parameters": "what this run changed",
 }
 
 
@@ -61,8 +62,8 @@ def rerun_banner(settings: Iterable[Settings], *, synthetic: bool) -> str:
         if each.profile != PUBLISHED:
             differences[f"profile {_code(each.profile)}"] = None
         for name, new, old in each.changes:
-            change = f"{_code(name)} is {_code(spell(new))}, not {_code(spell(old))}"
-            differences[f"in {each.chapter}, {change}"] = None
+            values = f"{_code(spell(new))} in place of {_code(spell(old))}"
+            differences[f"{_code(name)} of {each.chapter} is {values}"] = None
     title = "A rerun on synthetic data" if synthetic else "A rerun"
     detail = f"What differs: {'; '.join(differences)}" if differences else "No parameter differs"
     return f"<strong>{title}, not the published book.</strong> {detail}."

@@ -13,12 +13,25 @@ import yaml
 from spareparts.data.text import read_text
 from spareparts.errors import UserError
 
+MAX_DEPTH = 20
+
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 _INTEGER = re.compile(r"[-+]?[0-9]+(_[0-9]{3})*")
 _FLOAT = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
 
 class _Loader(yaml.BaseLoader):
+    depth = 0
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        self.depth += 1
+        if self.depth > MAX_DEPTH:
+            problem = f"values are nested more than {MAX_DEPTH} deep"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=self.peek_event().start_mark)
+        node = super().compose_node(parent, index)
+        self.depth -= 1
+        return node
+
     def construct_scalar(self, node: Any) -> Any:
         text = super().construct_scalar(node)
         if node.style:  # quoted
@@ -48,7 +61,7 @@ def parse(text: str) -> Any:
     """The list, mapping, number, truth value or null that `text` spells; else the text itself."""
     try:
         value = yaml.load(text, _Loader)
-    except (yaml.YAMLError, RecursionError):
+    except yaml.YAMLError:
         return text
     return text if isinstance(value, str) or not text.strip() else value
 
@@ -57,8 +70,6 @@ def read_mapping(path: Path) -> dict[str, Any]:
     """A YAML file of `name: value` lines."""
     try:
         values = yaml.load(read_text(path), _Loader)
-    except RecursionError as error:
-        raise UserError(f"{path} is nested too deeply.") from error
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise UserError(f"{path}, line {line}: {error.problem}.") from error

@@ -1,0 +1,82 @@
+import pytest
+
+from spareparts.report.claims import Claim, Evidence, Rule, no_loss
+from spareparts.report.intervals import Interval
+
+CLAIM = Claim("H4", "heads", "Heads can go.", "baseline", "20%", no_loss("BLEU"), ("heads-curve",))
+
+
+def between(low, high):
+    return Interval((low + high) / 2, low, high)
+
+
+@pytest.mark.parametrize(
+    ("rule", "low", "high", "verdict"),
+    [
+        (no_loss("BLEU"), -0.9, -0.2, "supported"),
+        (no_loss("BLEU"), 0.5, 2.5, "supported"),
+        (no_loss("BLEU"), -1.4, 0.6, "inconclusive"),  # not significant, which is not "no loss"
+        (no_loss("BLEU"), -1.0, 0.0, "inconclusive"),
+        (no_loss("accuracy"), -3.0, -1.1, "contradicted"),
+        (no_loss("perplexity"), 1.0, 4.9, "supported"),
+        (no_loss("perplexity"), 5.1, 9.0, "contradicted"),
+        (Rule("gain", above=0), -0.1, 2.0, "inconclusive"),
+        (Rule("gap", above=-1, below=1), -2.0, 2.0, "inconclusive"),
+        (Rule("gap", above=-1, below=1), 1.5, 2.0, "contradicted"),
+    ],
+)
+def test_verdicts(rule, low, high, verdict):
+    assert rule.verdict(between(low, high)) == verdict
+
+
+def test_a_judgement_has_the_fields_of_claims_json():
+    entry = CLAIM.judge(Evidence(between(-0.5, 0.1), n=1000, seeds=[1, 2])).model_dump(mode="json")
+    assert (
+        entry.items()
+        >= {
+            "id": "H4",
+            "claim": "Heads can go.",
+            "subject": "baseline",
+            "n": 1000,
+            "seeds": [1, 2],
+            "paper": "20%",
+            "ours": -0.2,
+            "interval": [-0.5, 0.1],
+            "rule": "change in BLEU above −1",
+            "verdict": "supported",
+            "figures": ["heads-curve"],
+        }.items()
+    )
+
+
+def test_a_claim_of_several_parts_is_as_strong_as_the_weakest():
+    parts = {"a": Evidence(between(0, 1), n=5), "b": Evidence(between(-9, 1), n=5)}
+    assert CLAIM.judge(parts).verdict == "inconclusive"
+    judged = CLAIM.judge(parts | {"c": Evidence(between(-3, -2), n=5)})
+    assert (judged.verdict, judged.summary) == ("contradicted", "−2.50 [−3.00, −2.00] (weakest: c)")
+
+
+@pytest.mark.parametrize(
+    ("seeds", "deviation", "exploratory"),
+    [
+        ([1], None, True),
+        ([1], 0.5, True),
+        ([1], 0.3, False),
+        ([1, 2], None, False),
+        ([], None, False),
+    ],
+)
+def test_one_seed_is_exploratory_unless_far_outside_the_spread(seeds, deviation, exploratory):
+    judged = CLAIM.judge(Evidence(between(0.5, 1.5), n=5, seeds=seeds, deviation=deviation))
+    assert judged.outcome == "supported at this scale" + " (exploratory)" * exploratory
+
+
+def test_without_evidence_there_is_no_verdict():
+    assert (CLAIM.judge(None).outcome, CLAIM.pending().outcome) == ("not tested", "pending")
+
+
+def test_what_could_not_be_judged_is_refused():
+    with pytest.raises(ValueError, match="needs a bound"):
+        Rule("anything")
+    with pytest.raises(ValueError, match="no interval"):
+        Evidence(Interval.exact(float("nan")), n=5)

@@ -1,0 +1,32 @@
+from dataclasses import replace
+
+from pybtex.database import parse_string
+
+from spareparts import __version__
+from spareparts.report.origin import is_synthetic
+
+
+def test_the_small_print_gives_model_data_sample_size_and_seeds(origin):
+    line = "transformer 3x128 · multi30k-de-en/test · n = 1,000 · seeds 1, 2"
+    assert origin.small_print() == line
+    assert (
+        replace(origin, rerun=True, synthetic=True).small_print() == f"{line} · rerun · synthetic"
+    )
+
+
+def test_the_cost_is_processor_time(origin):
+    assert origin.cost() == "4.0 core-hours of training and 40.0 core-seconds of measuring"
+
+
+def test_the_citation_names_the_exhibit_the_version_and_the_records(origin):
+    entry = parse_string(origin.bibtex("figure", "a-b"), "bibtex").entries["spareparts-a-b"]
+    assert entry.fields["note"] == f"Figure a-b, version {__version__}, records {origin.hash}"
+    assert entry.fields["year"] == "2026"
+    assert replace(origin, records=origin.records[::-1]).hash == origin.hash
+    assert replace(origin, records=origin.records[:2]).hash != origin.hash
+
+
+def test_the_registry_says_what_is_synthetic(origin):
+    training = origin.records[0].spec
+    corpora = ["multi30k-de-en", "toy", "./my-own"]
+    assert [is_synthetic(training.but(corpus=name)) for name in corpora] == [False, True, False]

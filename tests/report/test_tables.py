@@ -1,0 +1,66 @@
+import csv
+import io
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from spareparts.report.exhibits import Exhibit
+from spareparts.report.intervals import Interval, Spread
+from spareparts.report.tables import as_grid, export_table
+
+TABLE = Exhibit(id="scores", kind="table", caption="5% of a_b")
+
+
+def rows(files):
+    return list(csv.reader(io.StringIO(files["csv"].decode(), newline="")))
+
+
+def test_the_page_rounds_and_the_files_do_not(origin):
+    frame = pd.DataFrame(
+        {
+            "size": [1234567, 2],
+            "BLEU": [Interval(36.66, 35.01, 38.25), None],
+            "seeds": [Spread(1 / 3, 0.25), Spread(-2.0, None)],
+        }
+    )
+    shown, files = export_table(TABLE, origin, lambda: (frame, "tok:13a"), {"BLEU": ".1f"})
+    assert shown.grid.rows == (
+        ("1,234,567", "36.7 [35.0, 38.2]", "0.33 ± 0.25"),
+        ("2", "–", "−2.00"),
+    )
+    assert rows(files) == [
+        ["size", "BLEU", "BLEU low", "BLEU high", "seeds", "seeds deviation"],
+        ["1234567", "36.66", "35.01", "38.25", "0.3333333333333333", "0.25"],
+        ["2", "", "", "", "-2.0", ""],
+    ]
+    body = json.loads(files["json"])
+    assert (body["data"][0]["seeds"], body["data"][1]["BLEU"], body["note"]) == (
+        1 / 3,
+        None,
+        "tok:13a",
+    )
+    assert [entry["key"] for entry in body["records"]] == [record.key for record in origin.records]
+    assert r"1,234,567 & 36.7 [35.0, 38.2] & 0.33 $\pm$ 0.25 \\" in files["tex"].decode()
+
+
+def test_text_stays_text(origin):
+    texts = ["=1+1", "@sum", "- Hallo", "[$x$] 5% {ref} \\input & <b>", 'a,"b"\rc']
+    _, files = export_table(TABLE, origin, lambda: pd.DataFrame({"=name": texts}), {})
+    assert [row[0] for row in rows(files)] == ["'=name", "'=1+1", "'@sum", "'- Hallo", *texts[3:]]
+    assert [row["=name"] for row in json.loads(files["json"])["data"]] == texts
+    tex = files["tex"].decode()
+    assert r"{}[\$x\$] 5\% \{ref\} \textbackslash{}input \& \textless{}b\textgreater{} \\" in tex
+    assert r"\caption{5\% of a\_b}" in tex
+
+
+def test_an_index_of_names_is_a_column_and_row_numbers_are_not():
+    frame = pd.DataFrame({"seed": [2, 1], "held": np.array([True, False])})
+    assert as_grid(frame.sort_values("seed"), {}).rows == (("1", "no"), ("2", "yes"))
+    assert as_grid(frame.set_index("seed"), {}).header == ("seed", "held")
+
+
+def test_a_format_for_no_column_is_refused():
+    with pytest.raises(ValueError, match="BLUE"):
+        as_grid(pd.DataFrame({"BLEU": [1.0]}), {"BLUE": ".1f"})
