@@ -37,7 +37,7 @@ def translate(t5: T5, sentences: Sequence[str], beam: int = 1, tokens: int = 102
     return t5.decode(by_batch(t5.network, generate, examples, tokens))
 
 
-def classify(bert: Bert, examples: Sequence[Example], tokens: int = 1024) -> Tensor:
+def classify(bert: Bert, examples: Sequence[Example], tokens: int = 512) -> Tensor:
     """(examples, labels) logits, from batches of at most `tokens` once padded."""
 
     def forward(batch: list[Example]) -> Tensor:
