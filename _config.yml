@@ -23,11 +23,14 @@ sphinx:
   extra_extensions:
     - sphinx-mathjax-offline
     - spareparts.report.pages
+  recursive_update: true
   config:
     bibtex_reference_style: author_year
     html_css_files: [book.css]
     html_extra_path: [_exhibits/downloads]
     html_static_path: [book/_static]
+    html_theme_options:
+      navbar_persistent: []  # newer themes would add a second search box
     myst_heading_anchors: 3
     # An exhibit is put out as HTML for Jupyter, and as a MyST directive for the site.
     nb_mime_priority_overrides: [[html, text/markdown, 0]]

@@ -62,8 +62,8 @@ def rerun_banner(settings: Iterable[Settings], *, synthetic: bool) -> str:
         if each.profile != PUBLISHED:
             differences[f"profile {_code(each.profile)}"] = None
         for name, new, old in each.changes:
-            values = f"{_code(spell(new))} in place of {_code(spell(old))}"
-            differences[f"{_code(name)} of {each.chapter} is {values}"] = None
+            instead = "" if old is None else f" in place of {_code(spell(old))}"
+            differences[f"{_code(name)} of {each.chapter} is {_code(spell(new))}{instead}"] = None
     title = "A rerun on synthetic data" if synthetic else "A rerun"
     detail = f"What differs: {'; '.join(differences)}" if differences else "No parameter differs"
     return f"<strong>{title}, not the published book.</strong> {detail}."
