@@ -1,13 +1,23 @@
 import os
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
+
+from spareparts.records.training import Recipe, Train, Transformer
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 
 # Test models are tiny: more threads would only spin.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+def pytest_runtest_setup(item):
+    for marker in ("slurm", "big"):
+        switch = f"SPAREPARTS_TEST_{marker.upper()}"
+        if item.get_closest_marker(marker) and not os.environ.get(switch):
+            pytest.skip(f"{switch} is not set")
 
 
 @pytest.fixture(autouse=True)
@@ -19,3 +29,39 @@ def home(request, tmp_path, monkeypatch):
         pytest.skip("SPAREPARTS_DATA is not set")
     monkeypatch.setenv("SPAREPARTS_HOME", str(tmp_path / "home"))
     return tmp_path / "home"
+
+
+@pytest.fixture(scope="session")
+def tiny():
+    """A training of a few seconds on the toy language."""
+    return Train(
+        corpus="toy",
+        subwords=120,
+        model=Transformer(layers=2, width=32, feed_forward=48, heads=4),
+        recipe=Recipe(
+            updates=12, tokens_per_update=512, learning_rate=5e-3, warmup=4, decay="linear"
+        ),
+        seed=1,
+    )
+
+
+@pytest.fixture(scope="session")
+def trained(tiny, tmp_path_factory):
+    """The spec, measurement, folder and binarised data of a model that has begun to translate."""
+    import torch
+
+    from spareparts.data.corpus import open_corpus
+    from spareparts.experiments import train
+    from spareparts.experiments.workbench import Workbench
+    from spareparts.models.binarise import binarise
+    from spareparts.records.folders import trained_folder
+
+    recipe = tiny.recipe.but(updates=300, warmup=40, learning_rate=1e-2, average=2)
+    spec = tiny.but(recipe=recipe.but(checkpoint_every=140))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPAREPARTS_HOME", str(tmp_path_factory.mktemp("trained")))
+        bench = Workbench(tmp_path_factory.mktemp("job"), torch.device("cpu"), {}, lambda *_: None)
+        measured = train.run(spec, bench)
+        folder = trained_folder(measured.values["weights"])
+        data = binarise(open_corpus("toy"), spec.subwords)
+    return SimpleNamespace(spec=spec, measured=measured, folder=folder, data=data)

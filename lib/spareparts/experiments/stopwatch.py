@@ -10,7 +10,6 @@ import torch
 from spareparts.experiments.workbench import Workbench
 
 Result = TypeVar("Result")
-OURS = "ours"
 SIDE = 1024
 
 

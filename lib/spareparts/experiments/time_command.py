@@ -4,11 +4,11 @@ import os
 import subprocess
 import sys
 
-from spareparts.experiments.stopwatch import OURS, take_turns, timed
+from spareparts.experiments.stopwatch import take_turns, timed
 from spareparts.experiments.workbench import Workbench
 from spareparts.files import project_root
 from spareparts.records.record import Measurement
-from spareparts.records.timing import TimeCommand
+from spareparts.records.timing import OURS, TimeCommand
 
 
 def run(spec: TimeCommand, bench: Workbench) -> Measurement:

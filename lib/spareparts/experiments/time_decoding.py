@@ -9,13 +9,13 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from spareparts.data.corpus import open_corpus
-from spareparts.experiments.stopwatch import OURS, peak_flops, take_turns, timed
+from spareparts.experiments.stopwatch import peak_flops, take_turns, timed
 from spareparts.experiments.workbench import Workbench
 from spareparts.models.peers import CTranslate2, Fairseq
 from spareparts.models.stock_folder import write_stock_folder
 from spareparts.models.translator import Ids, Translator
 from spareparts.records.record import Measurement
-from spareparts.records.timing import TimeDecoding
+from spareparts.records.timing import OURS, TimeDecoding
 
 WARM_UP = 50
 """Sentences that each decoder translates before it is timed."""
@@ -45,6 +45,7 @@ def run(spec: TimeDecoding, bench: Workbench) -> Measurement:
         translator.search(sources, spec.beam)
     values = {
         "sentences": len(sources),
+        "compared": len(sources),
         "same": {name: sum(map(list.__eq__, found[name], found[OURS])) for name in found},
         "flops": counter.get_total_flops() / len(sources),
         "peak_flops": peak_flops(bench.device),

@@ -14,7 +14,7 @@ import torch
 
 from spareparts.data.corpus import Corpus, open_corpus
 from spareparts.errors import UserError
-from spareparts.experiments.stopwatch import OURS, take_turns, timed
+from spareparts.experiments.stopwatch import take_turns, timed
 from spareparts.experiments.time_decoding import stock_copy
 from spareparts.experiments.workbench import Workbench
 from spareparts.heads.inventory import all_heads
@@ -25,7 +25,7 @@ from spareparts.models.huggingface.tiny import tiny_bert, tiny_t5
 from spareparts.models.peers import Fairseq
 from spareparts.models.subject import TranslatorSubject
 from spareparts.records.record import Measurement
-from spareparts.records.timing import Pretrained, TimeSweep
+from spareparts.records.timing import OURS, Pretrained, TimeSweep
 from spareparts.records.training import Train
 
 Sweep = Callable[[Sequence[Head]], Iterator[tuple[Head, Any]]]
@@ -45,7 +45,7 @@ class Contest(NamedTuple):
 
 
 def run(spec: TimeSweep, bench: Workbench) -> Measurement:
-    """The arrays hold seconds per head. `same` of the `compared` answers agree."""
+    """The arrays hold seconds per head and sentence. `same` of the `compared` answers agree."""
     contest = _contest(spec, bench)
     rounds = [contest.heads[turn :: spec.repeats] for turn in range(spec.repeats)]
     if not all(rounds):
@@ -58,7 +58,7 @@ def run(spec: TimeSweep, bench: Workbench) -> Measurement:
         work, heads = sweeps[name]
         seconds, found = timed(lambda: dict(work(heads[turn])), bench.device)
         answers[name] |= found
-        return seconds / len(found)
+        return seconds / (len(found) * contest.items)
 
     for work, _ in sweeps.values():
         list(work(contest.heads[-1:]))
@@ -68,8 +68,13 @@ def run(spec: TimeSweep, bench: Workbench) -> Measurement:
         for head, items in answers[contest.peer].items()
         for theirs, ours in zip(items, answers[OURS][head], strict=True)
     ]
-    values = {"heads": len(contest.heads), "sentences": contest.items}
-    return Measurement({**values, "compared": len(same), "same": sum(same)}, seconds)
+    values = {
+        "heads": len(contest.heads),
+        "sentences": contest.items,
+        "compared": len(same),
+        "same": {contest.peer: sum(same)},
+    }
+    return Measurement(values, seconds)
 
 
 def _agree(one: str | torch.Tensor, other: Any) -> bool:

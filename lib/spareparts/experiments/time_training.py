@@ -7,13 +7,13 @@ import time
 from pathlib import Path
 
 from spareparts.data.corpus import open_corpus
-from spareparts.experiments.stopwatch import OURS, peak_flops, take_turns
+from spareparts.experiments.stopwatch import peak_flops, take_turns
 from spareparts.experiments.workbench import Workbench
 from spareparts.models.arguments import flags, training_arguments
 from spareparts.models.binarise import Binarised, Tally, binarise
 from spareparts.models.plugin import USER_DIR
 from spareparts.records.record import Measurement
-from spareparts.records.timing import TimeTraining
+from spareparts.records.timing import OURS, TimeTraining
 from spareparts.records.training import Train
 
 WARM_UP = 10

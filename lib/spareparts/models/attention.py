@@ -65,7 +65,7 @@ class Attention(nn.Module):
         if batch is None:  # the hypotheses of one sentence may share its memory
             queries = queries.unflatten(0, (len(memory.keys), len(x) // len(memory.keys)))
         else:
-            queries = batch.pad(queries, batch.longest)
+            queries = batch.pad(queries)
         scores = self._by_head(queries) @ memory.keys.transpose(2, 3)
         scale = self.head_dim**-0.5
         scores = scores * scale if memory.mask is None else memory.mask.add(scores, alpha=scale)

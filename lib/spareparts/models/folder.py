@@ -39,6 +39,7 @@ def open_translator(
     checkpoint: Path | None = None,
     dictionaries: Path | None = None,
     subwords: Path | None = None,
+    languages: tuple[str, str] | None = None,
     tokeniser: Literal["none", "moses"] | None = None,
     lowercase: bool | None = None,
     device: str = "auto",
@@ -46,7 +47,7 @@ def open_translator(
     """Open a released model by name, a folder that we wrote, or a stock fairseq folder.
 
     `checkpoint`, `dictionaries` and `subwords` name the pieces of a stock model where they lie
-    apart. `tokeniser` and `lowercase` say how its training text was written.
+    apart. `languages`, `tokeniser` and `lowercase` say how its training text was written.
     """
     names = released()
     folder = names.get(str(model), Path(model))
@@ -55,9 +56,9 @@ def open_translator(
             f"{model} is neither a folder nor a released model ({', '.join(names) or 'none yet'})."
         )
     if not (folder / DESCRIPTION).exists():
-        translator = read_stock_folder(folder, checkpoint, dictionaries, subwords)
-    elif checkpoint or dictionaries or subwords:
-        raise UserError(f"{model} is complete: it takes no checkpoint, dictionaries or subwords.")
+        translator = read_stock_folder(folder, checkpoint, dictionaries, subwords, languages)
+    elif checkpoint or dictionaries or subwords or languages:
+        raise UserError(f"{model} is complete: its pieces and its languages cannot be named.")
     else:
         translator = _read_folder(folder)
     given = {"tokeniser": tokeniser, "lowercase": lowercase}

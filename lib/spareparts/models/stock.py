@@ -21,7 +21,6 @@ from spareparts.models.transformer import Transformer
 from spareparts.models.weights import Weights, load_weights
 
 ARCHITECTURES = re.compile(r"(spareparts_)?transformer(_(tiny|iwslt_.*|wmt_.*|vaswani_.*))?")
-LANGUAGE = r"[\w-]+"
 UNSUPPORTED = (
     "adaptive_input",
     "adaptive_softmax_cutoff",
@@ -148,7 +147,8 @@ class Stored(NamedTuple):
 
     path: Path
     options: dict[str, Any]
-    languages: tuple[str, str]
+    languages: tuple[str, str] | None
+    """None if `fairseq-train` was left to infer them."""
     weights: dict[str, Tensor]
 
     def build(self, source_size: int, target_size: int) -> Transformer:
@@ -176,10 +176,9 @@ def read_checkpoint(path: Path) -> Stored:
     architecture = str(options.get("arch") or options.get("_name"))
     if not ARCHITECTURES.fullmatch(architecture):
         raise UserError(f"{path} is a model of the unsupported architecture {architecture!r}.")
-    source, target = task.get("source_lang"), task.get("target_lang")
-    if not all(isinstance(name, str) and re.fullmatch(LANGUAGE, name) for name in (source, target)):
-        raise UserError(f"{path} does not name its source and target languages.")
-    return Stored(path, options, (str(source), str(target)), weights)
+    pair = f"{task.get('source_lang') or ''} {task.get('target_lang') or ''}"
+    named = re.fullmatch(r"([\w-]+) ([\w-]+)", pair)
+    return Stored(path, options, (named[1], named[2]) if named else None, weights)
 
 
 def _flat(found: Namespace | dict[str, Any]) -> dict[str, Any]:
@@ -198,7 +197,7 @@ def write_checkpoint(model: Transformer, languages: tuple[str, str], path: Path)
         raise UserError("Plain fairseq cannot load a model whose heads have been removed.")
     options = {"_name": "transformer", "arch": "transformer", **options_from_shape(model.shape)}
     task = {"_name": "translation", "source_lang": languages[0], "target_lang": languages[1]}
-    state = {
+    state: dict[str, Any] = {
         "args": None,
         "cfg": {"model": options, "task": {**task, "data": "."}},
         "model": to_stock(model.state_dict()),

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
 
 from torch import Tensor, nn
 from torch.nn import functional
@@ -39,7 +38,7 @@ class TranslatorSubject:
     ) -> Iterator[tuple[Head, list[str]]]:
         """Each head, with the greedy translations when it alone is masked."""
         sources = self._encode(sentences, 0)
-        limit = cache(lambda length: int(self.translator.limits(Batch.of([[0] * length]))))
+        limit = self.translator.limit
         for head, found in sweeps.sweep_translations(self.blocks(), sources, heads, limit):
             unless_blank = [
                 ids if len(s) > 1 else [] for s, ids in zip(sources, found, strict=True)

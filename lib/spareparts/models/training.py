@@ -46,7 +46,10 @@ class Training:
         devices = self.ranks or (torch.cuda.device_count() if every_gpu else 1)
         ranks = usable_ranks(self.spec.recipe.tokens_per_update, devices)
         if not (self.folder / HISTORY).exists():
-            self._spawn(ranks) if ranks > 1 else self._alone()
+            if ranks > 1:
+                self._spawn(ranks)
+            else:
+                self._alone()
         return History.model_validate_json((self.folder / HISTORY).read_bytes())
 
     def _alone(self) -> None:
@@ -82,6 +85,7 @@ class Training:
             {
                 "cpu": on_cpu,
                 "fp16": not on_cpu if self.half is None else self.half,
+                "fp16_no_flatten_grads": True,  # the fused optimiser gains nothing by it
                 "distributed_backend": "gloo" if on_cpu else "nccl",
                 "load_checkpoint_on_all_dp_ranks": True,
                 "save_dir": self.folder,

@@ -93,11 +93,9 @@ class Translator:
             return list(map(Moses(self.conventions.languages[1]).detokenise, lines))
         return lines
 
-    def limits(self, sources: Batch) -> torch.Tensor:
-        """(sentences,) the most subwords that each translation may have."""
-        return (
-            (2 * sources.lengths).clamp(min=LIMIT).clamp(max=self.model.shape.decoder.positions - 1)
-        )
+    def limit(self, source_length: int) -> int:
+        """The most subwords that a translation may have."""
+        return min(max(LIMIT, 2 * source_length), self.model.shape.decoder.positions - 1)
 
     @torch.inference_mode()
     def search(
@@ -111,7 +109,8 @@ class Translator:
         found: dict[int, Ids] = {}
         for chosen in batches([len(ids) for ids in sources], batch_tokens(beam)):
             batch = Batch.of([sources[n] for n in chosen], self.device)
-            common = (self.model.step, self.model.start(batch), self.limits(batch), MARKS)
+            limits = batch.lengths.new_tensor([self.limit(len(sources[n])) for n in chosen])
+            common = (self.model.step, self.model.start(batch), limits, MARKS)
             best = (
                 greedy_search(*common) if beam == 1 else beam_search(*common, beam, length_penalty)
             )

@@ -17,13 +17,26 @@ from spareparts.files import atomic, write_text
 from spareparts.records.keys import Inputs, digest
 from spareparts.records.scoring import Likelihood, Translate
 from spareparts.records.spec import Frozen, Spec
-from spareparts.records.timing import TimeCommand, TimeDecoding, TimeSweep, TimeTraining
+from spareparts.records.timing import (
+    TimeCommand,
+    TimeDecoding,
+    TimeScaling,
+    TimeSweep,
+    TimeTraining,
+)
 from spareparts.records.training import Train
 
 FORMAT = 1
 
 AnySpec = Annotated[
-    Train | Translate | Likelihood | TimeTraining | TimeDecoding | TimeSweep | TimeCommand,
+    Train
+    | Translate
+    | Likelihood
+    | TimeTraining
+    | TimeDecoding
+    | TimeSweep
+    | TimeScaling
+    | TimeCommand,
     Field(discriminator="kind"),
 ]
 

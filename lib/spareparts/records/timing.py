@@ -7,6 +7,9 @@ from pydantic import PositiveInt
 from spareparts.records.spec import Frozen, Spec, Split
 from spareparts.records.training import Train
 
+OURS = "ours"
+"""The name of our own contender in a timing's arrays."""
+
 
 class Timing(Spec):
     """A measurement of speed. It runs alone, and its key includes the processor."""
@@ -81,6 +84,23 @@ class TimeSweep(Timing):
 
     def pretrained(self) -> tuple[str, ...]:
         return (self.model.name,) if isinstance(self.model, Pretrained) and self.model.name else ()
+
+
+class TimeScaling(Timing):
+    """Measure how the time and the memory of preparing and evaluating grow with the data."""
+
+    kind: Literal["time_scaling"] = "time_scaling"
+    verb = "time the growth of"
+    model: Train
+
+    def label(self) -> str:
+        return self.model.label()
+
+    def splits(self) -> tuple[Split, ...]:
+        return tuple(Split(self.model.corpus, name) for name in ("train", "valid", "test"))
+
+    def trainings(self) -> tuple[Train, ...]:
+        return (self.model,)
 
 
 class TimeCommand(Timing):

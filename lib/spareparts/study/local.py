@@ -7,8 +7,8 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 
+from spareparts import machine
 from spareparts.records.timing import Timing
-from spareparts.study import provenance
 from spareparts.study.job import Job
 from spareparts.study.options import Options
 
@@ -18,9 +18,9 @@ JOB_BYTES = 6 << 30
 
 def default_jobs(device: str) -> int:
     """One-thread jobs side by side get more done than one job on all the cores."""
-    if device.startswith("cuda") or (device == "auto" and provenance.has_gpu()):
+    if device.startswith("cuda") or (device == "auto" and machine.has_gpu()):
         return 1
-    return max(1, min(provenance.cores(), round(provenance.memory() / JOB_BYTES)))
+    return max(1, min(machine.cores(), round(machine.memory() / JOB_BYTES)))
 
 
 class LocalExecutor:
@@ -70,7 +70,7 @@ def _threads(job: Job, sharing: int) -> int:
     if isinstance(job.spec, Timing):
         return job.spec.threads
     fixed = os.environ.get("OMP_NUM_THREADS", "")
-    return max(1, int(fixed) if fixed.isdigit() else provenance.cores() // sharing)
+    return max(1, int(fixed) if fixed.isdigit() else machine.cores() // sharing)
 
 
 def _stop(worker: subprocess.Popen[bytes]) -> None:

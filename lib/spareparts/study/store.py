@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
+from spareparts import machine
 from spareparts.data.corpus import open_corpus
 from spareparts.errors import UserError, require_environment
 from spareparts.files import atomic, project_root, workspace
@@ -118,9 +119,7 @@ class Store:
         return Inputs(
             splits={str(s): open_corpus(s.corpus).fingerprint(s.name) for s in spec.splits()},
             weights=(*weights, *map(hub.revision, spec.pretrained())),
-            processor=provenance.processor(self._device(spec))
-            if isinstance(spec, Timing)
-            else None,
+            processor=machine.processor(self._device(spec)) if isinstance(spec, Timing) else None,
         )
 
     def _device(self, spec: Spec) -> str:

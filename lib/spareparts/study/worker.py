@@ -2,7 +2,6 @@
 
 import logging
 import os
-import resource
 import shutil
 import signal
 import sys
@@ -15,6 +14,7 @@ from importlib import import_module
 
 from filelock import FileLock
 
+from spareparts import machine
 from spareparts.data.corpus import open_corpus
 from spareparts.errors import UserError
 from spareparts.records.record import Provenance, Record
@@ -72,21 +72,14 @@ def _measure(job: Job) -> Record:
         dirty=job.dirty,
         data={str(s): open_corpus(s.corpus).content_hash(s.name) for s in spec.splits()},
         libraries=provenance.libraries(),
-        processor=provenance.processor(str(bench.device)),
+        processor=machine.processor(str(bench.device)),
         threads=job.threads,
         seconds=round(seconds, 1),
         cpu_seconds=round(cpu_seconds, 1),
-        peak_bytes=_peak_bytes(),
+        peak_bytes=machine.peak_bytes(),
         date=datetime.now(timezone.utc).date().isoformat(),
     )
     return Record(job.key, spec, job.inputs, measured.values, measured.arrays, made)
-
-
-def _peak_bytes() -> int:
-    """The largest resident size of this process, or of any one of its children."""
-    processes = (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
-    peak = max(resource.getrusage(which).ru_maxrss for which in processes)
-    return peak if sys.platform == "darwin" else peak * 1024
 
 
 def _write_output_to(job: Job) -> None:

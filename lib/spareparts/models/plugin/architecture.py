@@ -78,10 +78,10 @@ class PackedTransformer(BaseFairseqModel):
     ) -> tuple[Tensor, None]:
         """(sentences, longest, vocabulary) logits, or the decoder's (tokens, width) states."""
         previous = Batch.from_padded(prev_output_tokens)
-        states = self.network.force(previous, self.encoder(src_tokens))
+        states = self.network.force(previous, self.network.start(Batch.from_padded(src_tokens)))
         if packed_states:
             return states, None
-        return self.network.output(previous.pad(states, previous.longest)), None
+        return self.network.output(previous.pad(states)), None
 
     def get_normalized_probs(
         self, net_output: tuple[Tensor, ...], log_probs: bool, sample: Any = None

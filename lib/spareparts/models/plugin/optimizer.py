@@ -29,6 +29,10 @@ class FusedAdam(FairseqOptimizer):
             "weight_decay": self.cfg.weight_decay,
         }
 
+    @property
+    def supports_flat_params(self) -> bool:
+        return True
+
     def step(self, *args: Any, **kwargs: Any) -> None:
         # fairseq adds epsilon before it corrects the second moment's bias, and PyTorch after.
         steps = 1 + next((int(state["step"]) for state in self.optimizer.state.values()), 0)

@@ -1,0 +1,47 @@
+# `make environment` creates this in .conda/, and installs the package into it.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.10
+  - fairseq=0.12.3  # PyPI's 0.12.2 is no substitute: see book/guide/installing.md
+  # MKL, with CUDA if there is a driver. The Makefile drops "*mkl*" on Arm, which has no such build.
+  - pytorch=2.10.0=*mkl*
+  - transformers=5.9.0
+  - safetensors=0.7.0
+  - sentencepiece=0.2.1
+  - sacrebleu=2.6.0
+  - sacremoses=0.0.53
+  - submitit=1.5.4
+
+  # The book
+  - jupyter-book=1.0.4
+  - myst-nb=1.4.0
+  - papermill=2.7.0
+  - ipykernel=7.3.0
+  - numpy=2.2.6
+  - scipy=1.15.2
+  - pandas=2.3.3
+  - matplotlib-base=3.10.9
+  - seaborn=0.13.2
+  - pydantic=2.13.3
+  - pyyaml=6.0.3
+  - typer=0.27.2
+  - rich=15.0.0
+  - pooch=1.9.0
+  - filelock=3.32.5
+  - platformdirs=4.11.5
+
+  # Installing and testing
+  - hatchling=1.32.0
+  - editables=0.6
+  - pytest=9.1.1
+  - hypothesis=6.152.9
+  - ruff=0.16.9
+  - mypy=1.20.0
+  - types-pyyaml
+  - pip
+  - pip:
+      - ctranslate2==4.9.4
+      - sphinx-mathjax-offline==0.0.2
+      - subword-nmt==0.3.8

@@ -1,0 +1,162 @@
+"""Rows, words and curves that describe trainings and their scores."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from spareparts.data.corpus import open_corpus
+from spareparts.evaluation import scores
+from spareparts.records.record import Record
+from spareparts.records.training import Recipe, Train, Transformer
+from spareparts.report.intervals import Interval, bootstrap, paired_bootstrap
+from spareparts.report.theme import BLUE, GREY, subplots
+
+METRICS = {
+    "BLEU": ("bleu", scores.bleu),
+    "chrF": ("chrf", scores.chrf),
+    "perplexity": ("loss", scores.perplexity),
+}
+"""Each metric's array in a record, and the function of its sums."""
+CURVE_POINTS = 40
+
+
+def score(metric: str, record: Record) -> float:
+    array, function = METRICS[metric]
+    return float(function(record.arrays[array].sum(axis=0, dtype=np.float64)))
+
+
+def interval(metric: str, record: Record) -> Interval:
+    """A score with its interval over sentences."""
+    array, function = METRICS[metric]
+    return bootstrap(record.arrays[array], function)
+
+
+def difference(metric: str, record: Record, other: Record) -> Interval:
+    """One model's score less another's, on the same resampled sentences. Perplexity's is in %."""
+    array, function = METRICS[metric]
+    relative = metric == "perplexity"
+    return paired_bootstrap(record.arrays[array], other.arrays[array], function, relative=relative)
+
+
+def shape(model: Transformer) -> str:
+    norm = "pre-norm" if model.pre_norm else "post-norm"
+    sizes = f"width {model.width}, FFN {model.feed_forward}, {model.heads} heads"
+    return f"{model.layers}+{model.layers} layers, {sizes}, {norm}"
+
+
+def schedule(recipe: Recipe) -> dict[str, Any]:
+    """The columns that tell recipes apart."""
+    return {
+        "updates": recipe.updates,
+        "tokens per update": recipe.tokens_per_update,
+        "peak rate": f"{recipe.learning_rate:g}",
+        "warm-up": recipe.warmup,
+        "decay": {"linear": "linear", "inverse_sqrt": "1/√t"}[recipe.decay],
+    }
+
+
+def settings(trainings: Mapping[str, Train]) -> str:
+    """What `schedule` leaves out, said once for the subjects that share it."""
+    subjects: dict[str, list[str]] = {}
+    for title, training in trainings.items():
+        recipe = training.recipe
+        final = (
+            f"the last {recipe.average} checkpoints averaged"
+            if recipe.average > 1
+            else "the last checkpoint"
+        )
+        words = (
+            f"{shape(training.model)}, {training.subwords:,} subwords, dropout {recipe.dropout:g}, "
+            f"label smoothing {recipe.label_smoothing:g}, {final}"
+        )
+        subjects.setdefault(words, []).append(title)
+    return " ".join(f"{' and '.join(titles)}: {words}." for words, titles in subjects.items())
+
+
+def core_minutes(record: Record) -> float:
+    """Processor time, which other work on the machine hardly changes."""
+    return record.provenance.cpu_seconds / 60
+
+
+def corpus_row(training: Record, test: Record) -> dict[str, Any]:
+    """What a model was trained, validated and tested on."""
+    train, valid = training.values["train"], training.values["valid"]
+    return {
+        "corpus": open_corpus(training.spec.splits()[0].corpus).title,
+        "train": train["pairs"],
+        "left out": train["blank"] + train["overlong"],
+        "valid": valid["pairs"],
+        "test": test.values["sentences"],
+        "target subwords": train["target_tokens"],
+        "per sentence": train["target_tokens"] / train["pairs"],
+    }
+
+
+def credits(corpora: Iterable[str]) -> str:
+    opened = map(open_corpus, dict.fromkeys(corpora))
+    return " ".join(f"{corpus.title}: {corpus.credit}." for corpus in opened)
+
+
+def signatures(tests: Iterable[Record]) -> str:
+    """For each test set: its size and hash, and sacreBLEU's settings."""
+    lines = []
+    for test in tests:
+        ((split, digest),) = test.provenance.data.items()
+        metric = "tokenised BLEU" if "tok:none" in test.values["bleu_signature"] else "BLEU"
+        lines.append(
+            f"{split}, {test.values['sentences']:,} sentences, hash {digest[:12]}: "
+            f"{metric} {test.values['bleu_signature']}; chrF {test.values['chrf_signature']}."
+        )
+    return " ".join(dict.fromkeys(lines))
+
+
+def learning_curve(training: Record) -> pd.DataFrame:
+    """Perplexity by epoch: on the training batches as they came, and at each validation."""
+    losses, tokens = training.arrays["loss"].astype(np.float64), training.arrays["tokens"]
+    seen = np.cumsum(tokens) / training.values["train"]["target_tokens"]
+    windows = np.array_split(np.arange(len(losses)), min(CURVE_POINTS, len(losses)))
+    rows = [("training", seen[w].mean(), np.average(losses[w], weights=tokens[w])) for w in windows]
+    rows += [
+        ("validation", seen[kept["update"] - 1], kept["valid_loss"])
+        for kept in training.values["checkpoints"]
+    ]
+    return pd.DataFrame(
+        [(split, epoch, math.exp(loss)) for split, epoch, loss in rows],
+        columns=["split", "epoch", "perplexity"],
+    )
+
+
+def draw_learning_curves(trainings: Mapping[str, Sequence[Record]]) -> tuple[Any, pd.DataFrame]:
+    """A panel for each subject, with a pair of curves for each of its trainings."""
+    from matplotlib import ticker
+
+    columns = min(len(trainings), 3)
+    rows = math.ceil(len(trainings) / columns)
+    figure, panels = subplots(rows, columns, height=2.6 * rows, squeeze=False)
+    styles: dict[str, dict[str, Any]] = {
+        "training": {"color": GREY},
+        "validation": {"color": BLUE, "marker": "o", "ms": 2.5},
+    }
+    curves = []
+    for axes, (title, records) in zip(panels.flat, trainings.items(), strict=False):
+        for record in records:
+            curve = learning_curve(record)
+            for split, points in curve.groupby("split"):
+                axes.plot(
+                    points["epoch"], points["perplexity"], lw=0.9, label=split, **styles[split]
+                )
+            curves.append(curve.assign(subject=title, seed=dict(record.spec)["seed"]))
+        axes.set(title=title, xlabel="epoch", yscale="log", xlim=(0, None))
+        axes.yaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
+        axes.yaxis.set(major_formatter="{x:,.0f}", minor_formatter=ticker.NullFormatter())
+    for axes in panels.flat[len(trainings) :]:
+        axes.remove()
+    for axes in panels[:, 0]:
+        axes.set_ylabel("perplexity per subword")
+    panels[0, 0].legend(handles=panels[0, 0].lines[: len(styles)])
+    return figure, pd.concat(curves, ignore_index=True)[
+        ["subject", "seed", "split", "epoch", "perplexity"]
+    ]

@@ -1,0 +1,72 @@
+"""The baselines that profiles define by name, so that any chapter can take one as a subject."""
+
+from functools import cache
+from typing import Annotated
+
+from pydantic import AfterValidator, PositiveInt
+
+from spareparts.records.scoring import Likelihood, Translate
+from spareparts.records.spec import Frozen
+from spareparts.records.training import Recipe, Train, Transformer
+from spareparts.study.parameters import Parameters, check_names
+from spareparts.study.values import read_mapping
+
+
+class Expectation(Frozen):
+    """The score that others report for a recipe, and how they scored it."""
+
+    bleu: float
+    source: str
+    protocol: str
+
+
+class Baseline(Frozen):
+    """A corpus, a model and a recipe, and how the result is decoded."""
+
+    title: str
+    corpus: str
+    subwords: PositiveInt
+    model: Transformer
+    recipe: Recipe
+    beam: PositiveInt = 5
+    length_penalty: float = 1.0
+    replicated: bool = False
+    """Whether it is trained with every one of `train_seeds`, or only with the first."""
+    release: str | None = None
+    """The name under which the first seed's weights come with the book."""
+    expected: Expectation | None = None
+
+    def training(self, seed: int) -> Train:
+        shared = {name: getattr(self, name) for name in ("corpus", "subwords", "model", "recipe")}
+        return Train(seed=seed, **shared)
+
+    def test(self, seed: int) -> Translate:
+        return Translate(
+            model=self.training(seed),
+            corpus=self.corpus,
+            split="test",
+            beam=self.beam,
+            length_penalty=self.length_penalty,
+        )
+
+    def validation(self, seed: int) -> Likelihood:
+        return Likelihood(model=self.training(seed), corpus=self.corpus, split="valid")
+
+
+@cache
+def catalogue() -> dict[str, Baseline]:
+    """The `models` of all profiles."""
+    profiles = (read_mapping(path) for path in sorted(Parameters.profiles.glob("*.yml")))
+    return {
+        name: Baseline(**fields)
+        for profile in profiles
+        for name, fields in profile.get("models", {}).items()
+    }
+
+
+def _known(name: str) -> str:
+    check_names([name], catalogue(), "baseline")
+    return name
+
+
+BaselineName = Annotated[str, AfterValidator(_known)]

@@ -1,0 +1,1 @@
+"""Each chapter's parameters, and the specs that they stand for."""

@@ -1,0 +1,83 @@
+# The real recipes, which take hours to days on GPUs. None has been run in full here.
+#
+# All of them use one sentencepiece vocabulary for both languages, where the originals use BPE
+# merges. `tokens_per_update` holds on any number of GPUs.
+
+models:
+  iwslt14-fairseq: &iwslt
+    title: IWSLT14, fairseq's recipe
+    corpus: iwslt14-de-en
+    subwords: 10000
+    model: &iwslt-model
+      {layers: 6, width: 512, feed_forward: 1024, heads: 4, pre_norm: false, tied: decoder}
+    recipe: &iwslt-recipe
+      updates: 50000  # the recipe sets no end; this is that of Michel et al.
+      tokens_per_update: 4096
+      learning_rate: 5e-4
+      warmup: 4000
+      decay: inverse_sqrt
+      dropout: 0.3
+      weight_decay: 1e-4
+    expected:
+      bleu: 34.5
+      source: public reruns
+      protocol: tokenised and lower-cased, as we score it
+
+  iwslt14-michel:
+    <<: *iwslt
+    title: IWSLT14, Michel et al.
+    model: {<<: *iwslt-model, heads: 8, pre_norm: true}
+    recipe: {<<: *iwslt-recipe, tokens_per_update: 4000, attention_dropout: 0.1}
+    expected:
+      bleu: 34.9
+      source: Michel et al., at epoch 40
+      protocol: tokenised and lower-cased, as we score it
+
+  wmt14-base: &wmt
+    title: WMT14 en-de, base
+    corpus: wmt14-en-de
+    subwords: 37000
+    model: {layers: 6, width: 512, feed_forward: 2048, heads: 8, pre_norm: false}
+    recipe: &wmt-recipe
+      updates: 100000
+      tokens_per_update: 25000
+      learning_rate: 7e-4  # (width × warm-up) ** -0.5
+      warmup: 4000
+      decay: inverse_sqrt
+      checkpoint_every: 1500  # the paper's ten minutes
+      average: 5
+    beam: 4
+    length_penalty: 0.6
+    expected:
+      bleu: 27.3
+      source: Vaswani et al.
+      protocol: &tokenised tokenised; we report sacreBLEU on plain text, which is not comparable
+
+  wmt14-big: &big
+    <<: *wmt
+    title: WMT14 en-de, big
+    model: {layers: 6, width: 1024, feed_forward: 4096, heads: 16, pre_norm: false}
+    recipe: &big-recipe
+      <<: *wmt-recipe
+      updates: 300000
+      learning_rate: 4.9e-4
+      dropout: 0.3
+      checkpoint_every: 6000  # ten times the paper's spacing, as every checkpoint is kept
+      average: 3  # about the span of the paper's twenty
+    expected: {bleu: 28.4, source: Vaswani et al., protocol: *tokenised}
+
+  wmt14-en-fr-big:
+    <<: *big
+    title: WMT14 en-fr, big
+    corpus: wmt14-en-fr
+    subwords: 32000
+    recipe: {<<: *big-recipe, dropout: 0.1}
+    expected: {bleu: 41.0, source: Vaswani et al., protocol: *tokenised}
+
+baselines:
+  subjects: [iwslt14-fairseq, iwslt14-michel, wmt14-base, wmt14-big, wmt14-en-fr-big]
+
+speed:
+  subject: iwslt14-michel
+  t5_sentences: 3000
+  bert_sentences: 9815

@@ -1,0 +1,60 @@
+import pytest
+import sacrebleu
+import torch
+
+from spareparts.data.corpus import open_corpus, resolve
+from spareparts.evaluation import scores
+from spareparts.experiments import likelihood, translate
+from spareparts.experiments.workbench import Workbench
+from spareparts.records.scoring import Likelihood, Translate
+
+
+@pytest.fixture
+def bench(trained, tmp_path):
+    return Workbench(tmp_path, torch.device("cpu"), {trained.spec: trained.folder}, lambda *_: None)
+
+
+def own(folder, pairs):
+    folder.mkdir()
+    for split in ("train", "valid", "test"):
+        for language, lines in zip(("xx", "yy"), zip(*pairs, strict=True), strict=True):
+            (folder / f"{split}.{language}").write_text("\n".join(lines), encoding="utf-8")
+    return resolve(str(folder), ("xx", "yy"))
+
+
+def test_a_record_gives_sacrebleus_scores(trained, bench):
+    measured = translate.run(
+        Translate(model=trained.spec, corpus="toy", split="test", beam=2), bench
+    )
+    sources, references = zip(*open_corpus("toy").pairs("test"), strict=True)
+    found = bench.translator(trained.spec).translate(sources, beam=2)
+    expected = sacrebleu.corpus_bleu(found, [references]).score
+    assert expected > 5
+    assert scores.bleu(measured.arrays["bleu"].sum(axis=0)) == pytest.approx(expected)
+    assert [example["line"] for example in measured.values["examples"]] == [21, 61, 101, 141, 181]
+
+
+def test_references_come_from_the_text_and_not_through_the_vocabulary(trained, bench, tmp_path):
+    reference = 'It\'s a "Zwölfton" piece.'
+    corpus = own(tmp_path / "c", [("kupi ki hizu.", reference)])
+    measured = translate.run(Translate(model=trained.spec, corpus=corpus, split="test"), bench)
+    (example,) = measured.values["examples"]
+    assert example["reference"] == reference
+    assert "▁" not in example["translation"]
+    assert measured.arrays["bleu"][0, 1] == 7  # It's a " Zwölfton " piece .
+
+
+def test_likelihood_agrees_with_fairseqs_validation(trained, bench):
+    measured = likelihood.run(Likelihood(model=trained.spec, corpus="toy", split="valid"), bench)
+    totals = measured.arrays["loss"].sum(axis=0)
+    assert totals[1] == trained.measured.values["valid"]["target_tokens"]
+    # The model is the mean of two checkpoints, twenty updates apart at the end of a decay.
+    last = trained.measured.values["checkpoints"][-1]["valid_loss"]
+    assert scores.loss(totals) == pytest.approx(last, abs=0.02)
+
+
+def test_a_pair_too_long_to_score_is_counted(trained, bench, tmp_path):
+    corpus = own(tmp_path / "c", [("kupi ki.", "uls."), ("ki " * 1100, "el.")])
+    measured = likelihood.run(Likelihood(model=trained.spec, corpus=corpus, split="test"), bench)
+    assert measured.values == {"sentences": 2, "overlong": 1}
+    assert measured.arrays["loss"][0, 0] > 0 == measured.arrays["loss"][1].sum()

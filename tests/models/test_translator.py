@@ -1,0 +1,94 @@
+import pytest
+import torch
+
+from spareparts.data.corpus import open_corpus
+from spareparts.heads.gates import masked
+from spareparts.heads.names import Head
+from spareparts.models.packing import Batch
+from spareparts.models.peers import CTranslate2, Fairseq
+from spareparts.models.stock_folder import write_stock_folder
+
+
+@pytest.fixture
+def fairseq(translator, tmp_path):
+    write_stock_folder(translator, tmp_path / "stock")
+    return Fairseq(tmp_path / "stock", translator.device)
+
+
+@pytest.mark.parametrize(("beam", "penalty"), [(1, 1.0), (2, 1.0), (5, 1.0), (4, 0.6), (5, 3.0)])
+def test_translations_equal_those_of_fairseqs_generator(
+    translator, fairseq, toy_lines, beam, penalty
+):
+    sources = translator.encode(toy_lines)
+    found = translator.search(sources, beam, penalty)
+    assert found == fairseq.search(sources, beam, penalty)
+    assert len({len(ids) for ids in found}) > 5
+
+
+def test_the_beam_and_the_penalty_matter_to_this_model(translator, toy_lines):
+    settings = [(1, 1.0), (5, 1.0), (5, 3.0)]
+    assert len({tuple(translator.translate(toy_lines, *each)) for each in settings}) == 3
+
+
+@pytest.mark.parametrize("beam", [1, 3])
+def test_a_model_that_never_ends_stops_where_fairseqs_does(translator, untrained, tmp_path, beam):
+    translator.model = untrained(vocabulary=len(translator.target))
+    write_stock_folder(translator, tmp_path / "stock")
+    sources = [[5, 6, 7, 2], [8, 2]]
+    found = translator.search(sources, beam)
+    assert found == Fairseq(tmp_path / "stock", translator.device).search(sources, beam)
+    assert max(map(len, found)) == 200
+
+
+@pytest.mark.parametrize("kind", ["enc", "dec", "cross"])
+def test_masking_a_head_equals_zeroing_it_in_fairseq(translator, fairseq, toy_lines, kind):
+    sources, head = translator.encode(toy_lines), Head(kind, 1, 2)
+    plain = translator.search(sources, 1)
+    with masked(translator.model, [head]), fairseq.masked(head):
+        assert translator.search(sources, 1) == fairseq.search(sources, 1) != plain
+    assert fairseq.search(sources, 1) == plain
+
+
+def test_greedy_translations_equal_ctranslate2s(translator, fairseq, toy_lines, tmp_path):
+    sources = translator.encode(toy_lines)
+    peer = CTranslate2(translator, tmp_path / "stock", threads=1)
+    assert peer.search(sources, 1) == translator.search(sources, 1)
+
+
+def test_twelve_lines_give_twelve_in_order_with_one_blank_and_one_overlong(translator, toy_lines):
+    lines = toy_lines[:12]
+    lines[3], lines[7] = "", " ".join(toy_lines * 2)
+    with pytest.warns(UserWarning, match=r"Line 8 has [\d,]+ subwords.*translated in parts"):
+        together = translator.translate(lines, beam=2)
+    assert len(together) == 12
+    assert together[3] == ""
+    assert len(together[7].split()) > 3 * max(len(line.split()) for line in together[:7])
+    for n in (0, 1, 2, 4, 5, 6, 8, 9, 10, 11):
+        assert translator.translate([lines[n]], beam=2) == [together[n]]
+    assert not any("▁" in line for line in together)
+
+
+def test_no_lines_and_unknown_characters(translator):
+    assert translator.translate([]) == []
+    assert translator.translate(["日本語 <pad>"]) != [""]
+
+
+def test_surprise_is_the_summed_cross_entropy_of_each_pair(translator):
+    sources, targets = zip(*list(open_corpus("toy").pairs("valid"))[:20], strict=True)
+    sources, targets = translator.encode(sources), translator.encode(targets, side=1)
+    expected = [
+        torch.nn.functional.cross_entropy(
+            translator.model(Batch.of([source]), Batch.of([target])),
+            torch.tensor(target),
+            reduction="sum",
+        ).item()
+        for source, target in zip(sources, targets, strict=True)
+    ]
+    assert translator.surprise(sources, targets) == pytest.approx(expected, rel=1e-4)
+
+
+def test_a_model_of_tokenised_lower_case_text_takes_plain_text(translator):
+    translator.conventions = translator.conventions.but(tokeniser="moses", lowercase=True)
+    assert translator.encode(["Kupi ki, TAKU."]) == translator.encode(
+        ["kupi ki , taku ."], tokenised=True
+    )

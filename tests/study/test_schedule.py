@@ -1,0 +1,66 @@
+"""What runs when, and on how many threads. The workers here are stand-ins that do nothing."""
+
+import pytest
+
+from spareparts import machine
+from spareparts.records.keys import Inputs
+from spareparts.records.scoring import Likelihood
+from spareparts.records.timing import TimeCommand
+from spareparts.study.job import Job
+from spareparts.study.local import LocalExecutor, default_jobs
+from spareparts.study.options import Options
+from spareparts.study.progress import Display
+from spareparts.study.schedule import run_jobs
+
+
+@pytest.fixture
+def waves(monkeypatch, tmp_path):
+    """Runs specs on eight cores, and returns the (spec, threads) that ran together."""
+    seen = []
+
+    def ended(executor):
+        jobs, executor._running = [job for job, _ in executor._running], []
+        seen.append([(job.spec, job.threads) for job in jobs])
+        return jobs
+
+    monkeypatch.delenv("OMP_NUM_THREADS")
+    monkeypatch.setattr(machine, "cores", lambda: 8)
+    monkeypatch.setattr(
+        LocalExecutor, "_launch", lambda self, job: self._running.append((job, None))
+    )
+    monkeypatch.setattr(LocalExecutor, "ended", ended)
+    monkeypatch.setattr(Job, "is_done", lambda _: True)
+
+    def run(specs, jobs):
+        places = dict.fromkeys(("records", "folder", "log"), tmp_path)
+        common = {
+            "inputs": Inputs(splits={}),
+            "models": (),
+            "device": "cpu",
+            "commit": None,
+            "dirty": False,
+        }
+        run_jobs(
+            lambda: [Job(spec=s, **places, **common) for s in specs], Options(jobs=jobs), Display()
+        )
+        return seen
+
+    return run
+
+
+def test_jobs_share_the_cores_and_timings_run_alone_and_last(tiny, waves):
+    timings = [TimeCommand(command="help", repeats=n, threads=n) for n in (2, 1)]
+    measure = Likelihood(model=tiny, corpus="toy", split="valid")
+    longer = tiny.but(recipe=tiny.recipe.but(updates=1000))
+    assert waves([*timings, tiny, longer, measure], jobs=2) == [
+        [(measure, 4), (longer, 4)],
+        [(tiny, 8)],
+        [(timings[0], 2)],
+        [(timings[1], 1)],
+    ]
+
+
+def test_the_default_number_of_jobs_fits_the_cores_and_the_memory(monkeypatch):
+    monkeypatch.setattr(machine, "cores", lambda: 8)
+    monkeypatch.setattr(machine, "memory", lambda: 24 << 30)
+    assert (default_jobs("cpu"), default_jobs("cuda")) == (4, 1)

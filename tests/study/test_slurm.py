@@ -1,0 +1,79 @@
+"""Against the one-node Slurm that `.ci/slurm` starts."""
+
+import subprocess
+import sys
+import time
+
+import pytest
+
+from spareparts.errors import UserError
+from spareparts.records.scoring import Likelihood
+from spareparts.study.options import Options
+from spareparts.study.store import Store
+
+COMPUTE = """
+import json, sys
+from spareparts.records.record import parse_spec
+from spareparts.study.options import Options
+from spareparts.study.store import Store
+Store(Options(executor="slurm")).compute([parse_spec(json.loads(sys.argv[1]))])
+"""
+
+
+def slurm(*command):
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+def wait_for(condition):
+    for _ in range(1200):
+        if found := condition():
+            return found
+        time.sleep(0.1)
+    pytest.fail("it never happened")
+
+
+@pytest.mark.slurm
+def test_an_array_runs_with_our_options_and_survives_one_failure(tiny, home):
+    diverging = tiny.but(recipe=tiny.recipe.but(learning_rate=1e4))
+    measure = Likelihood(model=tiny, corpus="toy", split="valid")
+    options = Options(executor="slurm", sbatch=("comment=two words", "--cpus-per-task=2", "time=9"))
+    with pytest.raises(UserError, match=r"(?s)diverged.*Its log: .*\.log"):
+        Store(options).compute([measure, diverging])
+    assert Store().find(measure).provenance.threads == 2
+    first = min(script.name.split("_")[0] for script in home.glob("logs/slurm/*_submission.sh"))
+    shown = slurm("scontrol", "show", "job", first)
+    assert shown.count("ArrayTaskId=") == shown.count("Comment=two words") == 2
+    assert "TimeLimit=00:09:00" in shown
+
+
+@pytest.mark.slurm
+def test_a_job_outlives_its_run_is_preempted_and_is_found_again(tiny, home):
+    spec = tiny.but(recipe=tiny.recipe.but(updates=300))
+    run = subprocess.Popen([sys.executable, "-c", COMPUTE, spec.model_dump_json()])
+    (log,) = wait_for(lambda: list(home.glob("logs/train/*.log")))
+    run.kill()
+    run.wait()
+    assert list(home.glob("corpora/toy/train.*")), "the data was fetched before the job began"
+    (ticket,) = home.glob("jobs/*/slurm.id")
+    job = ticket.read_text()
+    slurm(
+        "sbatch", "--partition=urgent", "--exclusive", "--wait", "--output=/dev/null", "--wrap=true"
+    )
+    assert "Restarts=1" in slurm("scontrol", "show", "job", job)
+
+    Store(Options(executor="slurm")).compute([spec])
+    assert len(Store().find(spec).arrays["loss"]) == 300
+    assert log.read_text().count(spec.title()) == 2
+    assert len(list(home.glob("logs/slurm/*_submission.sh"))) == 1, "it was not submitted again"
+
+
+@pytest.mark.slurm
+def test_an_option_that_slurm_refuses_is_one_message(tiny):
+    with pytest.raises(UserError, match=r"(?s)Slurm refused the jobs.*partition"):
+        Store(Options(executor="slurm", sbatch=("partition=nowhere",))).compute([tiny])
+
+
+def test_without_slurm_the_error_says_so(tiny, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    with pytest.raises(UserError, match="needs sbatch"):
+        Store(Options(executor="slurm")).compute([tiny])

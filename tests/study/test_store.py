@@ -1,0 +1,218 @@
+"""The store and the local executor, with real workers."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import psutil
+import pytest
+
+from spareparts import machine
+from spareparts.errors import UserError
+from spareparts.records.folders import released
+from spareparts.records.keys import key
+from spareparts.records.scoring import Likelihood, Translate
+from spareparts.records.timing import TimeCommand
+from spareparts.study import provenance
+from spareparts.study.options import Options
+from spareparts.study.store import Store
+
+COMPUTE = """
+import json, sys
+from spareparts.records.record import parse_spec
+from spareparts.study.store import Store
+Store().compute([parse_spec(json.loads(sys.argv[1]))])
+assert "torch" not in sys.modules
+"""
+
+
+def another_run(spec):
+    command = [sys.executable, "-c", COMPUTE, spec.model_dump_json()]
+    return subprocess.Popen(command, stderr=subprocess.DEVNULL)
+
+
+def valid(training):
+    return Likelihood(model=training, corpus="toy", split="valid")
+
+
+def trainings_begun(home):
+    return sum(log.read_text().count("begin training epoch 1") for log in home.glob("logs/train/*"))
+
+
+@pytest.fixture(scope="module")
+def computed(tiny, tmp_path_factory):
+    """A workspace in which two measurements of one model have been computed side by side."""
+    home = tmp_path_factory.mktemp("computed")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPAREPARTS_HOME", str(home))
+        Store(Options(jobs=2)).compute([valid(tiny), valid(tiny).but(split="test")])
+    return home
+
+
+@pytest.fixture
+def filled(computed, home):
+    return shutil.copytree(computed, home)
+
+
+@pytest.fixture
+def checkout(tmp_path, monkeypatch):
+    """Somewhere to publish to, and code that matches its commit."""
+    for name in ("book", ".git"):
+        (tmp_path / "checkout" / name).mkdir(parents=True)
+    monkeypatch.setattr(provenance, "running_code", lambda: provenance.Code("c0ffee"))
+    return tmp_path / "checkout"
+
+
+def test_two_measurements_train_their_model_once(tiny, filled):
+    store = Store()
+    assert trainings_begun(filled) == 1
+    assert store.find(valid(tiny)).inputs.weights == (store.find(tiny).values["weights"],)
+    assert store.find(valid(tiny)).arrays["loss"].shape == (200, 2)
+    assert not [path for path in (filled / "jobs").iterdir() if path.is_dir()]
+
+
+def test_a_record_names_no_path_and_no_host(computed):
+    paths = list(computed.glob("results/*/*.json"))
+    assert len(paths) == 3
+    for path in paths:
+        assert '"/' not in path.read_text()
+        assert f'"{os.uname().nodename}"' not in path.read_text()
+
+
+def test_a_new_parameter_misses_only_what_it_touches(tiny, filled):
+    test, other = Translate(model=tiny, corpus="toy", split="test"), tiny.but(seed=2)
+    plan = Store().plan([valid(tiny), test, valid(other)])
+    assert (plan.stored, plan.missing) == ([valid(tiny)], [other, test, valid(other)])
+    assert str(plan).startswith("1 stored, 3 to compute, which takes about")
+
+
+def test_finding_opens_no_corpus_and_no_model(tiny, filled):
+    for folder in filled.iterdir():
+        if folder.name != "results":
+            shutil.rmtree(folder)
+    Store().compute([tiny, valid(tiny)])
+    assert Store().find(valid(tiny)).values["sentences"] == 200
+    assert [folder.name for folder in filled.iterdir()] == ["results"]
+
+
+def test_the_plan_says_what_will_be_downloaded(tiny):
+    plan = Store().plan([tiny.but(corpus="multi30k-de-en")])
+    assert [url.rpartition("/")[2] for url in plan.downloads] == [
+        "train.de.gz",
+        "train.en.gz",
+        "val.de.gz",
+        "val.en.gz",
+    ]
+
+
+def test_lost_weights_stop_a_miss_and_retraining_never_mixes_two_models(tiny, filled):
+    # As if the stored model had been trained on another processor, with other rounding.
+    training, measured = Store().find(tiny), Store().find(valid(tiny))
+    for name in ("models", "results"):
+        shutil.rmtree(filled / name)
+    replace(training, values=training.values | {"weights": "0" * 64}).save(filled / "results")
+    inputs = measured.inputs.but(weights=("0" * 64,))
+    replace(measured, key=key(valid(tiny), inputs), inputs=inputs).save(filled / "results")
+
+    wanted = [valid(tiny), valid(tiny).but(split="test")]
+    assert Store().plan(wanted[:1]).missing == []
+    with pytest.raises(UserError, match=r"Training them again takes about \d+ seconds.*--retrain"):
+        Store().compute(wanted)
+    store = Store(Options(retrain=True))
+    store.compute(wanted)
+    weights = store.find(tiny).values["weights"]
+    assert weights != "0" * 64
+    assert [store.find(spec).inputs.weights for spec in wanted] == [(weights,)] * 2
+
+
+def test_a_failure_costs_no_other_result_and_shows_its_log(tiny, filled):
+    diverging = tiny.but(recipe=tiny.recipe.but(learning_rate=1e4))
+    sound = valid(tiny).but(corpus="toy-shifted")
+    store = Store(Options(jobs=2))
+    with pytest.raises(UserError, match=r"Could not train toy .* diverged") as raised:
+        store.compute([valid(diverging), sound])
+    log = str(raised.value).split("Its log: ")[1].splitlines()[0]
+    assert "Traceback" in Path(log).read_text()
+    assert store.find(diverging) is None
+    assert store.find(sound) is not None
+
+
+def test_two_runs_that_share_a_workspace_train_once(tiny, home):
+    runs = [another_run(tiny), another_run(tiny)]
+    assert [run.wait() for run in runs] == [0, 0]
+    assert trainings_begun(home) == 1
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+def test_no_worker_outlives_its_run(tiny, home, how):
+    endless = tiny.but(recipe=tiny.recipe.but(updates=100_000))
+    run = another_run(endless)
+    while not list(home.glob("logs/train/*.log")) and run.poll() is None:
+        time.sleep(0.05)
+    (worker,) = psutil.Process(run.pid).children()
+    run.send_signal(how)
+    run.wait()
+    for _ in range(600):
+        if not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE:
+            break
+        time.sleep(0.1)
+    else:
+        worker.kill()
+        pytest.fail("the worker was left running")
+    assert Store().find(endless) is None
+
+
+def test_publishing_computes_afresh_into_the_checkout_and_releases(tiny, filled, checkout):
+    before = sorted(filled.glob("results/*/*"))
+    store = Store(Options(publish=checkout))
+    store.compute([tiny])
+    store.release("toy-baseline", tiny)
+    assert sorted(filled.glob("results/*/*")) == before
+
+    made = Store.published(checkout).find(tiny)
+    assert (made.provenance.commit, made.provenance.dirty) == ("c0ffee", False)
+    assert made.values["weights"] == Store().find(tiny).values["weights"], "training is repeatable"
+    assert not (released(checkout)["toy-baseline"] / "checkpoints").exists()
+
+    shutil.rmtree(filled / "models")
+    assert store.plan([valid(tiny)]).missing == [valid(tiny)], "the released weights serve"
+    with pytest.raises(UserError, match="read-only"):
+        Store.published(checkout).compute([valid(tiny)])
+
+
+def test_code_that_differs_from_its_commit_may_not_publish(tmp_path, monkeypatch):
+    def git(*arguments):
+        author = ["-c", "user.name=test", "-c", "user.email=test"]
+        subprocess.run(
+            ["git", "-C", tmp_path, *author, *arguments], check=True, capture_output=True
+        )
+
+    for name in ("lib", "book"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "file").write_text("old")
+    monkeypatch.setattr(provenance, "project_root", lambda: tmp_path)
+    with pytest.raises(UserError, match="not a checkout"):
+        Store(Options(publish=tmp_path))
+    git("init")
+    git("add", ".")
+    git("commit", "--message", "first")
+    (tmp_path / "book" / "file").write_text("a new record")
+    Store(Options(publish=tmp_path))
+    (tmp_path / "lib" / "file").write_text("new")
+    with pytest.raises(UserError, match="differs from its commit in lib/file"):
+        Store(Options(publish=tmp_path))
+
+
+def test_the_book_shows_a_timing_from_any_processor_and_a_run_only_its_own(checkout, monkeypatch):
+    timing, store = TimeCommand(command="help", repeats=2), Store(Options(publish=checkout))
+    store.compute([timing])
+    assert store.find(timing).arrays["ours"].shape == (2,)
+    assert store.find(timing.but(threads=2)) is None
+    monkeypatch.setattr(machine, "processor", lambda _device: "another processor")
+    assert store.find(timing) is None
+    assert Store.published(checkout).find(timing).spec == timing
