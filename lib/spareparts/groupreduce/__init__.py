@@ -1,0 +1,26 @@
+"""Compress embedding and softmax matrices: GroupReduce, its extensions and its rivals.
+
+Importing this is cheap: it holds only the methods' settings, which need no PyTorch.
+"""
+
+from spareparts.groupreduce.methods import (
+    EXTENDED,
+    GroupReduce,
+    Method,
+    ProductQuantisation,
+    Pruning,
+    Quantisation,
+    SparseCodes,
+    Svd,
+)
+
+__all__ = [
+    "EXTENDED",
+    "GroupReduce",
+    "Method",
+    "ProductQuantisation",
+    "Pruning",
+    "Quantisation",
+    "SparseCodes",
+    "Svd",
+]

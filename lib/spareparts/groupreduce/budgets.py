@@ -1,0 +1,46 @@
+"""Budgets: the bytes that a compressed matrix may take."""
+
+import math
+from collections.abc import Callable
+
+from spareparts.errors import UserError
+
+FLOAT32 = 4
+"""Bytes. Rates are against a matrix of these."""
+
+
+class BudgetError(UserError):
+    """A method cannot get as small as was asked. A curve may catch this, and end there."""
+
+    def __init__(self, budget: int, least: int) -> None:
+        super().__init__(budget, least)
+        self.budget, self.least = budget, least
+
+    def __str__(self) -> str:
+        return (
+            f"A budget of {self.budget:,} bytes is too small: "
+            f"with these settings the table takes at least {self.least:,}."
+        )
+
+
+def budget_for(entries: int, rate: float | None = None, max_bytes: int | None = None) -> int:
+    """The bytes allowed to a matrix of so many entries, given a rate or the bytes themselves."""
+    if rate is None and max_bytes is not None:
+        if not 0 < max_bytes < math.inf:
+            raise UserError(f"max_bytes must be a positive number, not {max_bytes}.")
+        return int(max_bytes)
+    if rate is not None and max_bytes is None:
+        if not 1 <= rate < math.inf:
+            raise UserError(f"A rate says how many times smaller, so it is at least 1, not {rate}.")
+        return math.floor(FLOAT32 * entries / rate)
+    raise UserError("Give either a rate or max_bytes.")
+
+
+def largest(size: Callable[[int], int], low: int, high: int, budget: int) -> int:
+    """The greatest n from `low` to `high` whose size, which grows with n, is within the budget."""
+    if size(low) > budget:
+        raise BudgetError(budget, size(low))
+    while low < high:
+        middle = (low + high + 1) // 2
+        low, high = (middle, high) if size(middle) <= budget else (low, middle - 1)
+    return low

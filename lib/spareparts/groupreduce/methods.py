@@ -1,0 +1,132 @@
+"""Each method's settings, as a frozen value. They say how to compress; a budget says how far."""
+
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
+
+from spareparts.errors import UserError
+
+Same = TypeVar("Same", bound="Settings")
+PackedBits = Annotated[int, Field(ge=2, le=8)]
+Bits = Literal[2, 3, 4, 5, 6, 7, 8, 16, 32]
+"""Up to 8, a level on a uniform grid. 16 and 32 are floats."""
+
+
+class Settings(BaseModel):
+    """An immutable, hashable description of a method."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    def but(self: Same, **changes: object) -> Same:
+        """A validated copy with some fields changed."""
+        return type(self).model_validate({**dict(self), **changes})
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _explain(cls, fields: Any, validate: Any) -> Any:
+        try:
+            return validate(fields)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            field = "".join(f"{part}=" for part in fault["loc"][:1])
+            raise UserError(
+                f"{cls.__name__} cannot take {field}{fault['input']!r}. {fault['msg']}."
+            ) from error
+
+
+class GroupReduce(Settings):
+    """Block-wise weighted low rank. The defaults are the paper's method, without quantisation."""
+
+    name: Literal["groupreduce"] = "groupreduce"
+    weighted: bool = True
+    """Whether a word's error counts in proportion to its frequency."""
+    blocks: PositiveInt = 5
+    growth: Annotated[float, Field(ge=1)] = 1.0
+    """Each block has this many times the words of the one before, which are more frequent."""
+    ranks: Literal["equal", "frequency", "error"] = "frequency"
+    """The same in every block, in proportion to mean frequency, or by error removed per byte."""
+    refinements: NonNegativeInt = 5
+    """The most passes in which words move to the blocks that fit them best."""
+    bits: Literal[Bits, "chosen"] = 32
+    """Of every factor; or chosen for each block, together with its rank."""
+    whitened: bool = False
+    """Whether error is measured on the layer's output, for a source that has a second moment."""
+    damping: PositiveFloat = 0.01
+    """Added to the second moment's diagonal, as a share of that diagonal's mean."""
+    smoothing: PositiveFloat = 1.0
+    """Added to every count."""
+
+    @model_validator(mode="after")
+    def _bits_are_chosen_by_error(self) -> "GroupReduce":
+        if self.bits == "chosen" and self.ranks != "error":
+            raise UserError('bits="chosen" needs ranks="error", which chooses the two together.')
+        return self
+
+
+class Svd(Settings):
+    """The truncated singular value decomposition. The budget sets the rank."""
+
+    name: Literal["svd"] = "svd"
+    bits: Bits = 32
+
+
+class Pruning(Settings):
+    """Keep the entries of greatest magnitude. The budget sets how many."""
+
+    name: Literal["pruning"] = "pruning"
+    bits: Bits = 32
+
+
+class Quantisation(Settings):
+    """Round to a uniform grid: one for the matrix, or one for each row."""
+
+    name: Literal["quantisation"] = "quantisation"
+    per: Literal["matrix", "row"] = "row"
+    bits: PackedBits | None = None
+    """By default, the most that the budget allows."""
+    clipped: bool = False
+    """Whether a grid is narrowed to lessen the squared error, instead of spanning its values."""
+
+
+class ProductQuantisation(Settings):
+    """Cut rows into slices, and replace each by its nearest centroid. The budget sets how many."""
+
+    name: Literal["product"] = "product"
+    bits: PackedBits = 8
+    """A slice has 2^bits centroids."""
+    iterations: PositiveInt = 10
+    seed: NonNegativeInt = 1
+
+
+class SparseCodes(Settings):
+    """Keep frequent words' rows, and write each other row as a sum of a few of them.
+
+    The budget sets how many rows are kept.
+    """
+
+    name: Literal["sparse"] = "sparse"
+    terms: PositiveInt = 4
+    atoms: PositiveInt = 2048
+    """The sums draw on at most this many of the kept rows, the most frequent."""
+    bits: Bits = 32
+    """Of the kept rows."""
+
+
+Method = Annotated[
+    GroupReduce | Svd | Pruning | Quantisation | ProductQuantisation | SparseCodes,
+    Field(discriminator="name"),
+]
+
+EXTENDED = GroupReduce(
+    blocks=8, growth=2.0, ranks="error", refinements=0, bits="chosen", whitened=True
+)
+"""GroupReduce with all four extensions."""
