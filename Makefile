@@ -4,7 +4,8 @@ PREFIX := $(CURDIR)/.conda
 BIN := .conda/bin
 CONDA ?= $(shell for tool in micromamba mamba conda; do command -v $$tool && break; done)
 # MKL exists only for x86-64.
-BUILD := $(if $(filter x86_64,$(shell uname -m)),,s/=\*mkl\*//)
+BUILD := $(if $(filter x86_64,$(shell uname -m)),,-e 's/=\*mkl\*//')
+NO_CONDA := Install micromamba, mamba or conda (Miniforge has the last two), then run make again.
 
 .PHONY: book demo test lint environment
 
@@ -24,13 +25,15 @@ lint: environment
 
 environment: .conda/.installed
 
+# .created holds the packages that were asked for, so that a changed comment rebuilds nothing.
 .conda/.created: environment.yml
-	@test -n "$(CONDA)" || { echo "Install micromamba, mamba or conda (Miniforge has the last two), then run make again." >&2; exit 1; }
-	rm -rf .conda
-	mkdir -p _build
-	sed '$(BUILD)' environment.yml > _build/environment.yml
-	"$(CONDA)" env create --yes --quiet --prefix "$(PREFIX)" --file _build/environment.yml
-	touch $@
+	@mkdir -p _build
+	@sed -e 's/ *#.*//' -e '/^$$/d' $(BUILD) environment.yml > _build/environment.yml
+	@cmp -s _build/environment.yml $@ || { \
+	  test -n "$(CONDA)" || { echo "$(NO_CONDA)" >&2; exit 1; }; \
+	  echo "Creating the environment in .conda/, which takes a few minutes."; \
+	  rm -rf .conda && "$(CONDA)" env create --yes --prefix "$(PREFIX)" --file _build/environment.yml; }
+	@cp _build/environment.yml $@
 
 .conda/.installed: .conda/.created pyproject.toml
 	$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation --editable .

@@ -1,7 +1,19 @@
 format: jb-book
 root: book/index
-chapters:
-  - file: book/evidence
-  - file: book/guide/running
-  - file: book/guide/data
-  - file: book/guide/heads-library
+parts:
+  - caption: The study
+    chapters:
+      - file: notebooks/baselines
+      - file: notebooks/speed
+      - file: book/evidence
+      - file: book/bibliography
+  - caption: The guide
+    chapters:
+      - file: book/guide/installing
+      - file: book/guide/running
+      - file: book/guide/jobs
+      - file: book/guide/data
+      - file: book/guide/fairseq
+      - file: book/guide/heads-library
+      - file: book/guide/formats
+      - file: book/guide/developing

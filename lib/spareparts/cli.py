@@ -150,6 +150,9 @@ def translate(
     subwords: Annotated[
         Path | None, Option(metavar="FILE", help="Its sentencepiece model or BPE codes.")
     ] = None,
+    languages: Annotated[
+        tuple[str, str] | None, Option(metavar="SOURCE TARGET", help="As in dict.SOURCE.txt.")
+    ] = None,
     tokeniser: Annotated[Tokeniser | None, Option(help="How its text was tokenised.")] = None,
     lowercase: Annotated[
         bool | None, Option("--lowercase/--cased", help="Whether its text was lower-cased.")
@@ -168,6 +171,7 @@ def translate(
         checkpoint=checkpoint,
         dictionaries=dictionaries,
         subwords=subwords,
+        languages=languages,
         tokeniser=tokeniser.value if tokeniser else None,
         lowercase=lowercase,
         device=_options(device=device).device,

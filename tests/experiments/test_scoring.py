@@ -30,6 +30,7 @@ def test_a_record_gives_sacrebleus_scores(trained, bench):
     found = bench.translator(trained.spec).translate(sources, beam=2)
     expected = sacrebleu.corpus_bleu(found, [references]).score
     assert expected > 5
+    assert measured.arrays["translations"].tobytes().decode().split("\n") == found
     assert scores.bleu(measured.arrays["bleu"].sum(axis=0)) == pytest.approx(expected)
     assert [example["line"] for example in measured.values["examples"]] == [21, 61, 101, 141, 181]
 

@@ -113,3 +113,12 @@ def test_the_model_is_the_rounded_mean_of_the_last_checkpoints(trained):
     for name, weights in final.items():
         assert weights.dtype == torch.float16
         assert torch.equal(weights, ((last[0][name].float() + last[1][name]) / 2).half())
+
+
+def test_a_training_does_not_go_on_with_another_set_up(tiny, trained, tmp_path, saving_often):
+    with pytest.raises(Killed):
+        Training(tiny, trained.data, tmp_path, progress=kill_at(2)).run()
+    with pytest.raises(
+        UserError, match="begun on 1 device in float32, and cannot continue on 1 device in mixed"
+    ):
+        Training(tiny, trained.data, tmp_path, half=True).run()

@@ -6,7 +6,7 @@ import pytest
 from pydantic import ValidationError
 
 from spareparts.errors import UserError
-from spareparts.records.keys import Inputs, essentials, key
+from spareparts.records.keys import Inputs, digest, essentials, key
 from spareparts.records.record import Provenance, Record, find_records
 from spareparts.records.scoring import Likelihood, Translate
 from spareparts.records.training import Train
@@ -39,6 +39,7 @@ def test_keys_never_change(spec):
 def test_a_new_field_at_its_default_leaves_the_key_alone(tiny):
     class Later(Train):
         shuffle: bool = True
+        optimiser: Literal["adam"] = "adam"
 
     assert key(Later(**dict(tiny)), INPUTS) == key(tiny, INPUTS)
     assert key(Later(**dict(tiny), shuffle=False), INPUTS) != key(tiny, INPUTS)
@@ -104,4 +105,18 @@ def test_a_damaged_record_is_named_and_never_used(saved, damage):
 def test_a_newer_format_is_refused(saved):
     saved.write_text(json.dumps(json.loads(saved.read_bytes()) | {"format": 2}))
     with pytest.raises(UserError, match=r"has format 2.*Upgrade"):
+        Record.load(saved)
+
+
+def test_a_record_with_a_later_releases_field_is_not_called_damaged(saved):
+    def add(group):
+        body = json.loads(saved.read_bytes())
+        del body["checksum"]
+        body[group]["later"] = 1
+        saved.write_text(json.dumps(body | {"checksum": digest(body)}))
+
+    add("provenance")
+    assert Record.load(saved).provenance == MADE
+    add("spec")
+    with pytest.raises(UserError, match=r"does not know\. Upgrade"):
         Record.load(saved)

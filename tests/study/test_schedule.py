@@ -37,8 +37,6 @@ def waves(monkeypatch, tmp_path):
             "inputs": Inputs(splits={}),
             "models": (),
             "device": "cpu",
-            "commit": None,
-            "dirty": False,
         }
         run_jobs(
             lambda: [Job(spec=s, **places, **common) for s in specs], Options(jobs=jobs), Display()

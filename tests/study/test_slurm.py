@@ -51,6 +51,7 @@ def test_a_job_outlives_its_run_is_preempted_and_is_found_again(tiny, home):
     spec = tiny.but(recipe=tiny.recipe.but(updates=300))
     run = subprocess.Popen([sys.executable, "-c", COMPUTE, spec.model_dump_json()])
     (log,) = wait_for(lambda: list(home.glob("logs/train/*.log")))
+    wait_for(lambda: spec.title() in log.read_text())
     run.kill()
     run.wait()
     assert list(home.glob("corpora/toy/train.*")), "the data was fetched before the job began"

@@ -14,6 +14,7 @@ import pytest
 
 from spareparts import machine
 from spareparts.errors import UserError
+from spareparts.files import PACKAGE
 from spareparts.records.folders import released
 from spareparts.records.keys import key
 from spareparts.records.scoring import Likelihood, Translate
@@ -23,7 +24,8 @@ from spareparts.study.options import Options
 from spareparts.study.store import Store
 
 COMPUTE = """
-import json, sys
+import json, signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background shell ignores it
 from spareparts.records.record import parse_spec
 from spareparts.study.store import Store
 Store().compute([parse_spec(json.loads(sys.argv[1]))])
@@ -59,13 +61,24 @@ def filled(computed, home):
     return shutil.copytree(computed, home)
 
 
+def git(folder, *arguments):
+    author = ["-c", "user.name=test", "-c", "user.email=test"]
+    command = ["git", "-C", folder, *author, *arguments]
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
+
+
 @pytest.fixture
 def checkout(tmp_path, monkeypatch):
-    """Somewhere to publish to, and code that matches its commit."""
-    for name in ("book", ".git"):
-        (tmp_path / "checkout" / name).mkdir(parents=True)
-    monkeypatch.setattr(provenance, "running_code", lambda: provenance.Code("c0ffee"))
-    return tmp_path / "checkout"
+    """A committed copy of the code, which is what runs, with an empty book."""
+    root = tmp_path / "checkout"
+    shutil.copytree(PACKAGE, root / "lib" / "spareparts", ignore=shutil.ignore_patterns("_project"))
+    (root / "book").mkdir()
+    (root / ".gitignore").write_text("__pycache__")
+    for command in ("init", "add .", "commit --message first"):
+        git(root, *command.split())
+    monkeypatch.setenv("PYTHONPATH", str(root / "lib"))
+    monkeypatch.setattr(provenance, "project_root", lambda: root)
+    return root
 
 
 def test_two_measurements_train_their_model_once(tiny, filled):
@@ -175,7 +188,10 @@ def test_publishing_computes_afresh_into_the_checkout_and_releases(tiny, filled,
     assert sorted(filled.glob("results/*/*")) == before
 
     made = Store.published(checkout).find(tiny)
-    assert (made.provenance.commit, made.provenance.dirty) == ("c0ffee", False)
+    assert (made.provenance.commit, made.provenance.dirty) == (
+        git(checkout, "rev-parse", "HEAD"),
+        False,
+    )
     assert made.values["weights"] == Store().find(tiny).values["weights"], "training is repeatable"
     assert not (released(checkout)["toy-baseline"] / "checkpoints").exists()
 
@@ -185,27 +201,20 @@ def test_publishing_computes_afresh_into_the_checkout_and_releases(tiny, filled,
         Store.published(checkout).compute([valid(tiny)])
 
 
-def test_code_that_differs_from_its_commit_may_not_publish(tmp_path, monkeypatch):
-    def git(*arguments):
-        author = ["-c", "user.name=test", "-c", "user.email=test"]
-        subprocess.run(
-            ["git", "-C", tmp_path, *author, *arguments], check=True, capture_output=True
-        )
-
-    for name in ("lib", "book"):
-        (tmp_path / name).mkdir()
-        (tmp_path / name / "file").write_text("old")
-    monkeypatch.setattr(provenance, "project_root", lambda: tmp_path)
+def test_only_code_that_matches_its_commit_may_publish(tiny, checkout, tmp_path):
     with pytest.raises(UserError, match="not a checkout"):
         Store(Options(publish=tmp_path))
-    git("init")
-    git("add", ".")
-    git("commit", "--message", "first")
-    (tmp_path / "book" / "file").write_text("a new record")
-    Store(Options(publish=tmp_path))
-    (tmp_path / "lib" / "file").write_text("new")
-    with pytest.raises(UserError, match="differs from its commit in lib/file"):
-        Store(Options(publish=tmp_path))
+    (checkout / "book" / "record").write_text("the book may change")
+    begun = Store(Options(publish=checkout))
+    (checkout / "lib" / "new.py").touch()
+    with pytest.raises(UserError, match=r"differs from its commit in lib/new\.py"):
+        Store(Options(publish=checkout))
+    with pytest.raises(UserError, match=r"differs from its commit in lib/new\.py"):
+        begun.compute([tiny])
+    git(checkout, "add", ".")
+    git(checkout, "commit", "--message", "second")
+    with pytest.raises(UserError, match="moved to another commit"):
+        begun.compute([tiny])
 
 
 def test_the_book_shows_a_timing_from_any_processor_and_a_run_only_its_own(checkout, monkeypatch):
@@ -213,6 +222,8 @@ def test_the_book_shows_a_timing_from_any_processor_and_a_run_only_its_own(check
     store.compute([timing])
     assert store.find(timing).arrays["ours"].shape == (2,)
     assert store.find(timing.but(threads=2)) is None
+    monkeypatch.setattr("spareparts.study.store.project_root", lambda: checkout)
+    assert Store().find(timing) is None
     monkeypatch.setattr(machine, "processor", lambda _device: "another processor")
     assert store.find(timing) is None
     assert Store.published(checkout).find(timing).spec == timing

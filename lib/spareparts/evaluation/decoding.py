@@ -3,6 +3,7 @@
 Both take a function that reads one token of each hypothesis into a cache and returns logits.
 """
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, Protocol, TypeVar
 
@@ -11,6 +12,7 @@ from torch import Tensor
 
 State = TypeVar("State", bound="Selectable")
 BLOCK = 50
+LOG2_E = math.log2(math.e)
 
 
 class Selectable(Protocol):
@@ -108,10 +110,11 @@ def beam_search(
     scores = torch.zeros(len(limits), 1, device=limits.device)  # (sentences, hypotheses)
 
     for position in range(int(limits.max()) + 1):
-        log_probs = step(written[:, -1], cache).log_softmax(dim=-1)
+        logits = step(written[:, -1], cache)
+        totals = logits.add_(scores.view(-1, 1) - _log_sum_exp(logits))
         full = limits[alive] <= position
-        _forbid(log_probs, position, full.repeat_interleave(scores.size(1)), marks)
-        totals, rows, tokens = _candidates(log_probs, scores, 2 * beam)
+        _forbid(totals, position, full.repeat_interleave(scores.size(1)), marks)
+        totals, rows, tokens = _candidates(totals, len(alive), 2 * beam)
 
         ends = tokens == marks.end
         which, rank = (ends & totals.isfinite())[:, :beam].nonzero(as_tuple=True)
@@ -135,11 +138,16 @@ def beam_search(
     return [max(hypotheses, key=lambda pair: pair[0])[1] for hypotheses in finished]
 
 
-def _candidates(log_probs: Tensor, scores: Tensor, k: int) -> tuple[Tensor, Tensor, Tensor]:
+def _log_sum_exp(logits: Tensor) -> Tensor:
+    """(rows, 1), through powers of two, which a CPU computes in half the time of powers of e."""
+    peak = logits.amax(dim=1, keepdim=True)
+    powers = (-LOG2_E * peak).add(logits, alpha=LOG2_E).exp2_()
+    return peak + powers.sum(dim=1, keepdim=True).log()
+
+
+def _candidates(totals: Tensor, sentences: int, k: int) -> tuple[Tensor, Tensor, Tensor]:
     """Each sentence's best k continuations: their scores, hypotheses' rows and new tokens."""
-    sentences, hypotheses = scores.shape
-    vocabulary = log_probs.size(1)
-    totals = log_probs.add_(scores.view(-1, 1)).view(sentences, -1)
-    totals, chosen = top(totals, min(k, totals.size(1)))
-    first_row = torch.arange(sentences, device=scores.device)[:, None] * hypotheses
+    hypotheses, vocabulary = len(totals) // sentences, totals.size(1)
+    totals, chosen = top(totals.view(sentences, -1), min(k, hypotheses * vocabulary))
+    first_row = torch.arange(sentences, device=totals.device)[:, None] * hypotheses
     return totals, first_row + chosen // vocabulary, chosen % vocabulary

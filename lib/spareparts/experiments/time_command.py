@@ -6,13 +6,12 @@ import sys
 
 from spareparts.experiments.stopwatch import take_turns, timed
 from spareparts.experiments.workbench import Workbench
-from spareparts.files import project_root
 from spareparts.records.record import Measurement
 from spareparts.records.timing import OURS, TimeCommand
 
 
 def run(spec: TimeCommand, bench: Workbench) -> Measurement:
-    """The array holds the seconds of each round. `notebooks` says how large the book was."""
+    """The array holds the seconds of each round."""
     # A draft, because this very record is one that the book shows.
     book = ["book", "--draft", "--out", str(bench.folder / "site")]
     command = [sys.executable, "-c", "from spareparts.cli import main; main()"]
@@ -23,5 +22,4 @@ def run(spec: TimeCommand, bench: Workbench) -> Measurement:
         return timed(lambda: subprocess.run(command, check=True, env=environment), bench.device)[0]
 
     once(0)
-    notebooks = len(list((project_root() / "notebooks").glob("*.ipynb")))
-    return Measurement({"notebooks": notebooks}, take_turns({OURS: once}, spec.repeats, bench))
+    return Measurement({}, take_turns({OURS: once}, spec.repeats, bench))

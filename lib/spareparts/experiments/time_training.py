@@ -1,6 +1,7 @@
 """Time `fairseq-train` with our plug-in and without it, on the same model and the same batches."""
 
 import json
+import os
 import subprocess
 import sys
 import time
@@ -51,7 +52,7 @@ def _seconds_per_token(spec: TimeTraining, data: Path, bench: Workbench, stock: 
     options = {
         "user_dir": not stock and USER_DIR,
         "cpu": bench.device.type == "cpu",
-        "device_id": bench.device.index or 0,
+        "fp16": bench.device.type == "cuda",
         "max_update": WARM_UP + max(spec.updates, WARM_UP),
         "log_format": "json",
         "log_interval": WARM_UP,
@@ -62,7 +63,9 @@ def _seconds_per_token(spec: TimeTraining, data: Path, bench: Workbench, stock: 
     arguments = training_arguments(spec.training, data, stock=stock) + flags(options)
     command = [sys.executable, "-u", "-m", "fairseq_cli.train", *arguments]
     moments, tokens = [], []
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as trainer:
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, text=True, env=_only_gpu(bench.device.index)
+    ) as trainer:
         for line in trainer.stdout or ():
             if "| train_inner |" in line:
                 moments.append(time.perf_counter())
@@ -70,3 +73,14 @@ def _seconds_per_token(spec: TimeTraining, data: Path, bench: Workbench, stock: 
     if trainer.returncode:
         raise subprocess.CalledProcessError(trainer.returncode, "fairseq-train")
     return (moments[-1] - moments[0]) / sum(tokens[1:])
+
+
+def _only_gpu(index: int | None) -> dict[str, str] | None:
+    """An environment in which this GPU is the first, which a lone `fairseq-train` always takes."""
+    if not index:
+        return None
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    return {
+        **os.environ,
+        "CUDA_VISIBLE_DEVICES": visible.split(",")[index] if visible else str(index),
+    }

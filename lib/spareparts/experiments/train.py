@@ -43,6 +43,7 @@ def run(spec: Train, bench: Workbench) -> Measurement:
         values={
             "weights": _keep(translator, checkpoints, bench.folder / "model"),
             "parameters": count_parameters(model),
+            "set_up": history.set_up,
             "train": text.train.model_dump(),
             "valid": text.valid.model_dump(),
             "checkpoints": [kept.model_dump() for kept in history.checkpoints],

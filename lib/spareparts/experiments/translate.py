@@ -40,6 +40,7 @@ def run(spec: Translate, bench: Workbench) -> Measurement:
         arrays={
             "bleu": bleu.counts,
             "chrf": chrf.counts,
+            "translations": np.frombuffer("\n".join(translations).encode(), dtype=np.uint8),
             "source_words": np.array([len(line.split()) for line in sources], dtype=np.int32),
         },
     )

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from spareparts.models.dropout import Dropout
 from spareparts.models.packing import Batch
@@ -61,22 +62,32 @@ class Attention(nn.Module):
 
     def weights(self, x: Tensor, batch: Batch | None, memory: Memory) -> Tensor:
         """softmax(QKᵀ / √d), of shape (sentences, heads, queries, keys)."""
-        queries = self.q_proj(x)
+        queries = self.q_proj(x) * self.head_dim**-0.5
         if batch is None:  # the hypotheses of one sentence may share its memory
             queries = queries.unflatten(0, (len(memory.keys), len(x) // len(memory.keys)))
         else:
             queries = batch.pad(queries)
         scores = self._by_head(queries) @ memory.keys.transpose(2, 3)
-        scale = self.head_dim**-0.5
-        scores = scores * scale if memory.mask is None else memory.mask.add(scores, alpha=scale)
-        return scores.softmax(dim=-1)
+        return (scores if memory.mask is None else scores + memory.mask).softmax(dim=-1)
 
     def forward(self, x: Tensor, batch: Batch | None, memory: Memory) -> Tensor:
         """(tokens, width) -> (tokens, width)."""
-        context = self.dropout(self.weights(x, batch, memory)) @ memory.values
+        context = _weighted_sum(self.dropout(self.weights(x, batch, memory)), memory.values)
         context = context.transpose(1, 2).flatten(2)
         return self.out_proj(context.flatten(0, 1) if batch is None else batch.pack(context))
 
     def _by_head(self, padded: Tensor) -> Tensor:
         """(sentences, width, heads × head_dim) -> (sentences, heads, width, head_dim)."""
         return padded.unflatten(2, (len(self.heads), self.head_dim)).transpose(1, 2).contiguous()
+
+
+def _weighted_sum(weights: Tensor, values: Tensor) -> Tensor:
+    """`weights @ values`. For one query, a CPU does it several times faster as a bag of rows."""
+    if weights.size(2) > 1 or not weights.is_cpu or weights.requires_grad or not weights.numel():
+        return weights @ values
+    shares = weights.flatten(0, 2)
+    rows = torch.arange(shares.numel(), dtype=torch.int32).view_as(shares)
+    sums = functional.embedding_bag(
+        rows, values.flatten(0, 2), mode="sum", per_sample_weights=shares
+    )
+    return sums.unflatten(0, weights.shape[:3])

@@ -118,7 +118,7 @@ def _read_description(path: Path) -> Description:
             )
         return Description(**fields)
     except (ValueError, KeyError, TypeError) as error:
-        raise UserError(f"{path} is damaged: {error}") from error
+        raise UserError(f"{path} is damaged, or needs a later spareparts: {error}") from error
 
 
 def _blocks(model: Transformer) -> dict[str, Attention]:

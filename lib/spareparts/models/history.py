@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import torch
 from pydantic import BaseModel
 
 from spareparts.errors import UserError
@@ -24,6 +25,8 @@ class Checkpoint(BaseModel):
 class History(BaseModel):
     """`losses` (nats per token, without smoothing) and `tokens` have an entry for each update."""
 
+    ranks: int
+    mixed_precision: bool
     losses: list[float] = []
     tokens: list[int] = []
     checkpoints: list[Checkpoint] = []
@@ -32,6 +35,11 @@ class History(BaseModel):
     @property
     def updates(self) -> int:
         return len(self.losses)
+
+    @property
+    def set_up(self) -> str:
+        precision = "mixed precision" if self.mixed_precision else "float32"
+        return f"on {self.ranks} device{'s' * (self.ranks > 1)} in {precision}"
 
 
 def save_state(trainer: Any, epochs: Any, history: History, folder: Path) -> None:
@@ -49,12 +57,19 @@ def save_state(trainer: Any, epochs: Any, history: History, folder: Path) -> Non
 
 def restore_state(trainer: Any, folder: Path) -> tuple[Any, History]:
     """Bring a new trainer to the last saved state. Returns its epoch iterator and its history."""
+    fresh = History(ranks=trainer.data_parallel_world_size, mixed_precision=trainer.cfg.common.fp16)
     latest = max(folder.glob("resume-*.pt"), default=None)
     if latest is None:
-        return trainer.get_train_iterator(epoch=1), History()
+        return trainer.get_train_iterator(epoch=1), fresh
     if not latest.stem.endswith(file_hash(latest)[:16]):
         raise UserError(f"The checkpoint {latest} is damaged. Delete it to train from the start.")
+    history = History(**torch.load(latest, mmap=True)["extra_state"]["history"])
+    if history.set_up != fresh.set_up:  # fairseq would repeat batches, or skip them
+        raise UserError(
+            f"This training was begun {history.set_up}, and cannot continue {fresh.set_up}. "
+            f"Use the same devices, or delete {folder} to train from the start."
+        )
     extra = trainer.load_checkpoint(str(latest))
     epochs = trainer.get_train_iterator(epoch=extra["train_iterator"]["epoch"])
     epochs.load_state_dict(extra["train_iterator"])
-    return epochs, History(**extra["history"])
+    return epochs, history

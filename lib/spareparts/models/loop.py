@@ -51,15 +51,17 @@ class Loop:
     def run(self, progress: Progress | None) -> None:
         """Train to the last update, and write the history."""
         history, recipe, leads = self.history, self.recipe, self.trainer.is_data_parallel_master
+        checked = max((kept.update for kept in history.checkpoints), default=0)
         saved = time.monotonic()
         started = saved - history.seconds
         for samples in self._updates():
-            if not self._update(samples):
-                continue
+            self._update(samples)
             history.seconds = time.monotonic() - started
             every, last = recipe.checkpoint_every, history.updates == recipe.updates
-            if last or (history.updates % every == 0 if every else self.epochs.end_of_epoch()):
+            due = last or (history.updates % every == 0 if every else self.epochs.end_of_epoch())
+            if due and history.updates > checked:
                 self._checkpoint(leads)
+                checked = history.updates
             if last:
                 break
             if leads and time.monotonic() - saved >= SAVE_SECONDS:
@@ -77,12 +79,12 @@ class Loop:
             self.trainer.begin_epoch(self.epochs.epoch)
             yield from GroupedIterator(batches, self.batches_per_update)
 
-    def _update(self, samples: list[Any]) -> bool:
-        """False if mixed precision overflowed, so that fairseq skipped these batches."""
+    def _update(self, samples: list[Any]) -> None:
+        """Makes no update if mixed precision overflows: fairseq then skips these batches."""
         try:
             with metrics.aggregate(new_root=True) as meters:
                 if self.trainer.train_step(samples, raise_oom=True) is None:
-                    return False
+                    return
         except FloatingPointError as error:
             raise self._diverged("its gradients are not finite") from error
         history = self.history
@@ -92,7 +94,6 @@ class Loop:
             log.info(
                 "update %d: loss %.3f", history.updates, np.mean(history.losses[-LOG_UPDATES:])
             )
-        return True
 
     def _checkpoint(self, keep: bool) -> None:
         with metrics.aggregate(new_root=True) as meters:

@@ -24,8 +24,8 @@ def weights_of(model: nn.Module) -> dict[str, Tensor]:
 
 
 def rounded(weights: Weights) -> dict[str, Tensor]:
-    """The weights to the nearest float16."""
-    return {name: tensor.half() for name, tensor in weights.items()}
+    """The weights to the nearest float16. Integers stay as they are."""
+    return {name: t.half() if t.is_floating_point() else t for name, t in weights.items()}
 
 
 def average(paths: Sequence[Path]) -> dict[str, Tensor]:
@@ -38,8 +38,9 @@ def average(paths: Sequence[Path]) -> dict[str, Tensor]:
 
 
 def write_weights(weights: Weights, path: Path) -> None:
-    exact = all(torch.equal(t.half().to(t.dtype), t) for t in weights.values())
-    stored = rounded(weights) if exact else weights
+    halves = rounded(weights)
+    exact = all(torch.equal(halves[name].to(t.dtype), t) for name, t in weights.items())
+    stored = halves if exact else weights
     path.write_bytes(save({name: tensor.contiguous() for name, tensor in stored.items()}))
 
 

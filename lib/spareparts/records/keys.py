@@ -2,11 +2,14 @@
 
 import hashlib
 import json
-from typing import Any, Literal, get_args, get_origin
+from typing import Any
 
 from pydantic import BaseModel
 
 from spareparts.records.spec import Frozen, Spec
+
+TAGS = ("kind", "family")
+"""Fields that tell one class from another, and so stay in a key though they have defaults."""
 
 
 class Inputs(Frozen):
@@ -27,7 +30,7 @@ def digest(value: Any) -> str:
 
 
 def essentials(value: Any) -> Any:
-    """A spec as JSON, less the fields at their defaults. Tags such as `kind` always stay."""
+    """A spec as JSON, less the fields at their defaults."""
     if isinstance(value, tuple):
         return [essentials(item) for item in value]
     if not isinstance(value, BaseModel):
@@ -35,12 +38,8 @@ def essentials(value: Any) -> Any:
     return {
         name: essentials(getattr(value, name))
         for name, field in type(value).model_fields.items()
-        if getattr(value, name) != field.default or _is_tag(field.annotation)
+        if getattr(value, name) != field.default or name in TAGS
     }
-
-
-def _is_tag(annotation: Any) -> bool:
-    return get_origin(annotation) is Literal and len(get_args(annotation)) == 1
 
 
 def key(spec: Spec, inputs: Inputs) -> str:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field, TypeAdapter
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
 from spareparts.errors import UserError
 from spareparts.files import atomic, write_text
@@ -44,9 +44,13 @@ AnySpec = Annotated[
 class Provenance(Frozen):
     """Who made a record, and at what cost. It names no path and no host."""
 
+    model_config = ConfigDict(extra="ignore")
+
     commit: str | None
     """None outside a git checkout."""
     dirty: bool
+    earlier_commits: tuple[str, ...] = ()
+    """Those of interrupted attempts, whose work was taken over."""
     data: dict[str, str]
     """The hash of each split as it was read."""
     libraries: dict[str, str]
@@ -122,6 +126,11 @@ class Record:
                 arrays=_load_arrays(path.with_suffix(".npz"), body["arrays"]),
                 provenance=Provenance(**body["provenance"]),
             )
+        except ValidationError as error:  # its checksum was right, so it is as it was written
+            raise UserError(
+                f"The record {path} has fields that this version of spareparts does not know. "
+                "Upgrade spareparts."
+            ) from error
         except (ValueError, KeyError, TypeError, FileNotFoundError, zipfile.BadZipFile) as error:
             raise UserError(
                 f"The record {path} is damaged ({error}). "

@@ -109,6 +109,8 @@ class TimeCommand(Timing):
     kind: Literal["time_command"] = "time_command"
     verb = "time the command"
     command: Literal["help", "book"]
+    notebooks: tuple[str, ...] = ()
+    """Those that `book` executes, so that a longer book is timed anew."""
 
     def label(self) -> str:
         return self.command

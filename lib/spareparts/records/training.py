@@ -56,6 +56,12 @@ class Recipe(Frozen):
     checkpoint_every: PositiveInt | None = None
     """Updates from one validated checkpoint to the next; one epoch if not given."""
 
+    @model_validator(mode="after")
+    def _can_decay(self) -> "Recipe":
+        if self.decay == "inverse_sqrt" and not self.warmup:
+            raise ValueError("the inverse square root decay needs a warm-up")
+        return self
+
 
 class Train(Spec):
     """Train a translator. It also stands for the resulting model in other specs."""

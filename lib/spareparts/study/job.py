@@ -20,6 +20,7 @@ class Job(Frozen):
         models: the folder of each of `spec.trainings()`.
         records: the folder of records that receives the result.
         folder: scratch space, which outlives a failure so that the job can go on.
+        publishing: the commit that the code must match, if the record is to be published.
     """
 
     spec: AnySpec
@@ -30,8 +31,7 @@ class Job(Frozen):
     log: Path
     device: str
     threads: int = 1
-    commit: str | None
-    dirty: bool
+    publishing: str | None = None
 
     @property
     def key(self) -> str:

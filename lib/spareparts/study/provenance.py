@@ -6,6 +6,7 @@ from importlib.metadata import PackageNotFoundError, version
 from typing import NamedTuple
 
 from spareparts import __version__
+from spareparts.errors import UserError
 from spareparts.files import project_root
 from spareparts.machine import output_of
 
@@ -26,6 +27,17 @@ class Code(NamedTuple):
 
     commit: str | None
     changes: tuple[str, ...] = ()
+
+    def publishable(self) -> str:
+        """The commit, if a published record may name it."""
+        if self.commit is None:
+            raise UserError("Cannot publish: the running code is not in a git checkout.")
+        if self.changes:
+            raise UserError(
+                f"Cannot publish: the running code differs from its commit in {self.changes[0]}. "
+                "Commit it first."
+            )
+        return self.commit
 
 
 def running_code() -> Code:

@@ -86,6 +86,6 @@ def _drain(
 
 
 def _failure(job: Job) -> str:
-    silent = "It was killed, perhaps for lack of memory or of disk space."
+    silent = "It ended without a word: it may have run out of memory, time or disk space."
     reason = job.error_file.read_text() if job.error_file.exists() else ""
     return f"Could not {job.spec.title()}. {reason or silent}\n  Its log: {job.log}"

@@ -18,6 +18,8 @@ from spareparts.study.plan import estimate
 from spareparts.study.worker import work
 
 NAME = "spareparts"
+ARRAY = 1000
+"""Slurm refuses larger arrays by default."""
 REQUEUES = 100
 """How often a job may reach its time limit and go on. Pre-emptions are not counted."""
 LONGEST_MINUTES = 24 * 60
@@ -48,7 +50,7 @@ class SlurmExecutor:
         self._failed_polls = 0
 
     def start(self, ready: Sequence[Job]) -> list[Job]:
-        """Submit these jobs as one array, less those that are in the queue already."""
+        """Submit these jobs as arrays, less those that are in the queue already."""
         if not ready or (queued := self._queue()) is None:
             return []
         new = []
@@ -58,9 +60,12 @@ class SlurmExecutor:
                 self._running[ticket.read_text()] = job
             else:
                 new.append(job)
-        for job, submitted in zip(new, self._submit(new), strict=True):
-            write_text(job.folder / "slurm.id", submitted.job_id)
-            self._running[submitted.job_id] = job
+        for first in range(0, len(new), ARRAY):
+            array = new[first : first + ARRAY]
+            for job, submitted in zip(array, self._submit(array), strict=True):
+                write_text(job.folder / "slurm.id", submitted.job_id)
+                self._running[submitted.job_id] = job
+                _note_in_log(job, submitted)
         return list(ready)
 
     def ended(self) -> list[Job]:
@@ -73,8 +78,6 @@ class SlurmExecutor:
         """Leave the jobs to run."""
 
     def _submit(self, jobs: list[Job]) -> list[submitit.Job]:
-        if not jobs:
-            return []
         given = (option.removeprefix("--").partition("=") for option in self._options.sbatch)
         sbatch = {name: value if equals else True for name, equals, value in given}
         gpus = any(name.startswith(("gpus", "gres")) for name in sbatch)
@@ -105,3 +108,12 @@ class SlurmExecutor:
         if self._failed_polls > (PATIENCE if self._running else 0):
             raise UserError(f"Slurm does not answer: {answer.stderr.strip()}")
         return None if answer.returncode else set(answer.stdout.split())
+
+
+def _note_in_log(job: Job, submitted: submitit.Job) -> None:
+    """If the job dies before our code runs, this is all that its log will hold."""
+    job.log.parent.mkdir(parents=True, exist_ok=True)
+    with job.log.open("a") as log:
+        print(
+            f"Slurm job {submitted.job_id}; Slurm's own output: {submitted.paths.stdout}", file=log
+        )

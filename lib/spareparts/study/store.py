@@ -30,7 +30,7 @@ class Store:
 
     def __init__(self, options: Options | None = None) -> None:
         self.options = options or Options()
-        self._code = provenance.running_code()
+        self._commit: str | None = None
         self._root = project_root()
         self._folders = [workspace() / "results", self._root / "book" / "results"]
         self._read_only = False
@@ -38,7 +38,9 @@ class Store:
         if self.options.publish:
             self._root = self.options.publish.resolve()
             self._folders = [self._root / "book" / "results"]
-            self._check_that_it_may_publish()
+            if not (self._root / "book").is_dir() or not (self._root / ".git").exists():
+                raise UserError(f"Cannot publish to {self._root}: it is not a checkout.")
+            self._commit = provenance.running_code().publishable()
 
     @classmethod
     def published(cls, root: Path | None = None) -> "Store":
@@ -53,9 +55,11 @@ class Store:
         if (inputs := self._inputs(spec)) is None:
             return None
         wanted = key(spec, inputs)
+        # The book shows a timing from any processor. A run takes none but those it could have made.
+        folders = self._folders[:1] if isinstance(spec, Timing) else self._folders
         if self._read_only and isinstance(spec, Timing):
             wanted = wanted.partition(".")[0] + ".*"
-        for folder in self._folders:
+        for folder in folders:
             if records := [self._load(path) for path in find_records(folder, spec.kind, wanted)]:
                 return max(records, key=lambda record: record.provenance.date)
         return None
@@ -166,8 +170,7 @@ class Store:
                 folder=workspace() / "jobs" / scratch,
                 log=workspace() / "logs" / f"{record_name(spec, name)}.log",
                 device=self._device(spec),
-                commit=self._code.commit,
-                dirty=bool(self._code.changes),
+                publishing=self._commit,
             )
             jobs.append(job)
         return jobs
@@ -184,17 +187,6 @@ class Store:
                 f"Training them again takes about {duration(sum(map(estimate, plan.lost)))} on one "
                 "core, and all that is shown of them is then measured again. "
                 "To go on, use `spareparts run` with --retrain."
-            )
-
-    def _check_that_it_may_publish(self) -> None:
-        if not (self._root / "book").is_dir() or not (self._root / ".git").exists():
-            raise UserError(f"Cannot publish to {self._root}: it is not a checkout of Spare Parts.")
-        if self._code.commit is None:
-            raise UserError("Cannot publish: the running code is not in a git checkout.")
-        if changes := self._code.changes:
-            raise UserError(
-                f"Cannot publish: the running code differs from its commit in {changes[0]}. "
-                "Commit it first."
             )
 
 

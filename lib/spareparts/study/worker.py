@@ -1,14 +1,18 @@
 """The process that computes one record: the only part of `study` that loads an experiment."""
 
+import fcntl
 import logging
 import os
 import shutil
 import signal
+import socket
 import sys
 import threading
 import time
 import traceback
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime, timezone
 from importlib import import_module
 
@@ -18,6 +22,7 @@ from spareparts import machine
 from spareparts.data.corpus import open_corpus
 from spareparts.errors import UserError
 from spareparts.records.record import Provenance, Record
+from spareparts.records.timing import Timing
 from spareparts.study import provenance
 from spareparts.study.job import Job, Meter, Reading
 
@@ -46,7 +51,7 @@ def work(job: Job) -> bool:
     """Do a job, with all output going to its log. On failure, leave the reason and return False."""
     _write_output_to(job)
     try:
-        with FileLock(f"{job.folder}.lock"):  # another run may be at the same job
+        with FileLock(f"{job.folder}.lock"), _turn(job):  # another run may be at the same job
             if not job.is_done():
                 job.folder.mkdir(exist_ok=True)
                 _measure(job).save(job.records)
@@ -60,7 +65,10 @@ def work(job: Job) -> bool:
 
 
 def _measure(job: Job) -> Record:
-    spec, reporter = job.spec, Reporter(job.meter)
+    spec, reporter, code = job.spec, Reporter(job.meter), provenance.running_code()
+    if job.publishing and code.publishable() != job.publishing:
+        raise UserError("Cannot publish: the code has moved to another commit since the run began.")
+    earlier = _earlier_attempts(job, code)
     from spareparts.experiments.workbench import Workbench
 
     models = dict(zip(spec.trainings(), job.models, strict=True))
@@ -68,8 +76,9 @@ def _measure(job: Job) -> Record:
     measured = import_module(f"spareparts.experiments.{spec.kind}").run(spec, bench)
     seconds, cpu_seconds = reporter.spent()
     made = Provenance(
-        commit=job.commit,
-        dirty=job.dirty,
+        commit=code.commit,
+        dirty=bool(code.changes),
+        earlier_commits=earlier,
         data={str(s): open_corpus(s.corpus).content_hash(s.name) for s in spec.splits()},
         libraries=provenance.libraries(),
         processor=machine.processor(str(bench.device)),
@@ -80,6 +89,22 @@ def _measure(job: Job) -> Record:
         date=datetime.now(timezone.utc).date().isoformat(),
     )
     return Record(job.key, spec, job.inputs, measured.values, measured.arrays, made)
+
+
+@contextmanager
+def _turn(job: Job) -> Iterator[None]:
+    """A timing waits for the workspace's other jobs on this machine to end, and they for it."""
+    with (job.folder.parent / f"{socket.gethostname()}.lock").open("a+") as file:
+        fcntl.flock(file, fcntl.LOCK_EX if isinstance(job.spec, Timing) else fcntl.LOCK_SH)
+        yield
+
+
+def _earlier_attempts(job: Job, code: provenance.Code) -> tuple[str, ...]:
+    """The other commits that have worked in the job's folder. Notes this one there."""
+    path = job.folder / "commits.txt"
+    with path.open("a") as file:
+        print(code.commit or "", file=file)
+    return tuple(name for name in dict.fromkeys(path.read_text().split()) if name != code.commit)
 
 
 def _write_output_to(job: Job) -> None:

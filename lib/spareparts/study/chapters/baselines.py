@@ -1,10 +1,11 @@
 """The parameters of the `baselines` chapter."""
 
+import math
 from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field, PositiveFloat, PositiveInt, ValidationError
 
-from spareparts.data.corpus import resolve
+from spareparts.data.corpus import Corpus, open_corpus, resolve
 from spareparts.errors import UserError
 from spareparts.records.scoring import Likelihood, Translate
 from spareparts.records.training import Share, Train
@@ -77,11 +78,11 @@ class BaselineParameters(Parameters):
             dropout=self.dropout,
         )
         if self.updates:
-            steps["warmup"] = recipe.warmup * self.updates // recipe.updates
+            steps["warmup"] = math.ceil(recipe.warmup * self.updates / recipe.updates)
         others = _given(subwords=self.subwords, beam=self.beam)
         if self.corpus:
-            name = resolve(self.corpus, self.languages)
-            others |= {"corpus": name, "title": name}
+            corpus = _trainable(resolve(self.corpus, self.languages))
+            others |= {"corpus": corpus.name, "title": corpus.title}
         elif self.languages:
             raise UserError(
                 "The parameter languages gives the direction of `corpus`, which is not set."
@@ -90,6 +91,15 @@ class BaselineParameters(Parameters):
             return baseline.but(model=model.but(**shape), recipe=recipe.but(**steps), **others)
         except ValidationError as error:
             raise UserError(explain(error)) from None
+
+
+def _trainable(name: str) -> Corpus:
+    corpus = open_corpus(name)
+    if corpus.kind != "parallel":
+        raise UserError(f"{name} is not parallel text, so no translator can be trained on it.")
+    for split in ("train", "valid", "test"):
+        corpus.fingerprint(split)  # names a split that is missing
+    return corpus
 
 
 def _given(**values: Any) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from pydantic import PositiveInt
 
+from spareparts.files import project_root
 from spareparts.records.timing import (
     Pretrained,
     TimeCommand,
@@ -14,6 +15,7 @@ from spareparts.records.timing import (
 )
 from spareparts.records.training import Train
 from spareparts.study.catalogue import BaselineName, catalogue
+from spareparts.study.notebooks import find_notebooks
 from spareparts.study.parameters import Parameters
 
 
@@ -61,7 +63,9 @@ class SpeedParameters(Parameters):
         return TimeSweep.model_validate({"model": model, "corpus": corpus, **sizes})
 
     def command(self, command: Literal["help", "book"]) -> TimeCommand:
-        return TimeCommand(command=command, repeats=self.repeats)
+        built = find_notebooks(project_root()) if command == "book" else []
+        names = tuple(notebook.name for notebook in built)
+        return TimeCommand(command=command, notebooks=names, repeats=self.repeats)
 
     def scaling(self) -> TimeScaling:
         return TimeScaling(model=self.model, threads=self.threads, repeats=1)

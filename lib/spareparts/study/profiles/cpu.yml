@@ -32,20 +32,26 @@ models:
     release: null
 
   # Three epochs each, from which the recipe above was chosen.
-  trial-1:
+  trial-1: &trial
     <<: *multi30k
+    release: null
+    title: Multi30k, trial 1
     recipe: {updates: 816, tokens_per_update: 2048, learning_rate: 3e-3, warmup: 400, decay: inverse_sqrt}
   trial-2:
-    <<: *multi30k
+    <<: *trial
+    title: Multi30k, trial 2
     recipe: {updates: 816, tokens_per_update: 2048, learning_rate: 3e-3, warmup: 200, decay: linear}
   trial-3:
-    <<: *multi30k
+    <<: *trial
+    title: Multi30k, trial 3
     recipe: {updates: 1602, tokens_per_update: 1024, learning_rate: 3e-3, warmup: 400, decay: linear}
   trial-4:
-    <<: *multi30k
+    <<: *trial
+    title: Multi30k, trial 4
     recipe: {updates: 3189, tokens_per_update: 512, learning_rate: 2e-3, warmup: 800, decay: linear}
   trial-5:
-    <<: *multi30k
+    <<: *trial
+    title: Multi30k, trial 5
     recipe: {updates: 1602, tokens_per_update: 1024, learning_rate: 6e-3, warmup: 400, decay: linear}
 
 baselines:

@@ -10,13 +10,19 @@ models:
     recipe: &recipe
       {updates: 345, tokens_per_update: 512, learning_rate: 5e-3, warmup: 50, decay: linear}
     replicated: true
-  toy-trial-linear: {<<: *toy, recipe: {<<: *recipe, updates: 115}}
-  toy-trial-inverse-sqrt: {<<: *toy, recipe: {<<: *recipe, updates: 115, decay: inverse_sqrt}}
+  toy-trial-1:
+    <<: *toy
+    title: Toy language, trial 1
+    recipe: {<<: *recipe, updates: 115, decay: inverse_sqrt}
+  toy-trial-2:
+    <<: *toy
+    title: Toy language, trial 2
+    recipe: {<<: *recipe, updates: 115}
 
 baselines:
   subjects: [toy]
   train_seeds: [1, 2]
-  trials: [toy-trial-inverse-sqrt, toy-trial-linear]
+  trials: [toy-trial-1, toy-trial-2]
 
 speed:
   subject: toy
