@@ -3,6 +3,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from spareparts.models.attention import Memory
 from spareparts.models.dropout import Dropout
 from spareparts.models.packing import Batch
 from spareparts.models.vocabulary import EOS, PAD
@@ -51,6 +52,13 @@ def test_cached_steps_equal_teacher_forcing_when_hypotheses_are_reordered(untrai
     sources = Batch.of([SOURCES[n] for n in (0, 0, 2, 2)])
     targets = Batch.of([[21, 24, EOS], [20, 25, EOS], [23, 26, EOS], [23, 27, EOS]])
     torch.testing.assert_close(stepped, model(sources, targets)[targets.position == 2])
+
+
+@given(st.lists(st.integers(0, 9), min_size=1, max_size=12) | st.just([0, 9, 2, 3, 4, 8, 6, 7]))
+def test_selecting_from_a_memory_equals_indexing(rows):
+    keys = torch.arange(20.0).view(10, 1, 2, 1)
+    chosen = Memory(keys.clone(), -keys, keys).select(torch.tensor(rows))
+    torch.testing.assert_close(chosen, Memory(keys[rows], -keys[rows], keys[rows]))
 
 
 def test_no_position_sees_its_future(untrained):

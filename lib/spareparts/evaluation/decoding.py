@@ -71,6 +71,13 @@ def _forbid(scores: Tensor, position: int, full: Tensor, marks: Marks) -> None:
         scores[full, marks.end] = ending
 
 
+def _close_ranks(going: Tensor) -> Tensor:
+    """The rows that go on. The last ones fill the gaps, so a cache need not move the others."""
+    count = int(going.sum())
+    rows = torch.arange(len(going), device=going.device)
+    return rows[:count].masked_scatter(~going[:count], rows[count:][going[count:]])
+
+
 def greedy_search(
     step: Callable[[Tensor, State], Tensor], cache: State, limits: Tensor, marks: Marks
 ) -> list[list[int]]:
@@ -83,7 +90,7 @@ def greedy_search(
         _forbid(logits, position, limits[alive] <= position, marks)
         tokens = top(logits, 1)[1][:, 0]
         written[alive, position] = tokens
-        going = (tokens != marks.end).nonzero()[:, 0]
+        going = _close_ranks(tokens != marks.end)
         if len(going) == 0:
             break
         if len(going) < len(alive):
@@ -125,7 +132,7 @@ def beam_search(
                 finished[n].append((score, ids))
 
         short = full.new_tensor([len(finished[n]) < beam for n in alive.tolist()])
-        going = (short & ~full).nonzero()[:, 0]
+        going = _close_ranks(short & ~full)
         if len(going) == 0:
             break
         totals = totals.masked_fill(ends, -torch.inf)[going]

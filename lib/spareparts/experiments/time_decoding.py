@@ -1,7 +1,10 @@
-"""Time the search for translations, from subword ids to subword ids, in three decoders."""
+"""Time the search for translations, from subword ids to subword ids, beside its peers."""
 
+import multiprocessing
 import shutil
-from functools import partial
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 
@@ -17,7 +20,9 @@ from spareparts.models.translator import Ids, Translator
 from spareparts.records.record import Measurement
 from spareparts.records.timing import OURS, TimeDecoding
 
-WARM_UP = 50
+FAIRSEQ_TOKENS = 12_000
+"""The batch size of `fairseq-generate`."""
+WARM_UP = 250
 """Sentences that each decoder translates before it is timed."""
 
 
@@ -27,20 +32,27 @@ def run(spec: TimeDecoding, bench: Workbench) -> Measurement:
     lines = [source for source, _ in islice(corpus.pairs("test"), spec.sentences)]
     sources = translator.encode(lines, tokenised=corpus.tokenised)
     folder = stock_copy(translator, bench)
-    searches = {
-        OURS: translator.search,
-        "fairseq's generator": Fairseq(folder, bench.device).search,
-        "CTranslate2": CTranslate2(translator, folder, torch.get_num_threads()).search,
-    }
     found: dict[str, list[Ids]] = {}
 
-    def search(name: str, _turn: int) -> float:
-        seconds, found[name] = timed(lambda: searches[name](sources, spec.beam), bench.device)
-        return seconds / len(sources)
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as apart:
+        searches: dict[str, Callable[[list[Ids], int], list[Ids]]] = {
+            OURS: translator.search,
+            "fairseq's generator": lambda *task: apart.submit(
+                _as_shipped, folder, bench.device, *task
+            ).result(),
+            "fairseq, tuned": Fairseq(folder, bench.device).search,
+            "CTranslate2": CTranslate2(translator, folder, spec.threads).search,
+        }
 
-    for warm_up in searches.values():
-        warm_up(sources[:WARM_UP], spec.beam)
-    seconds = take_turns({name: partial(search, name) for name in searches}, spec.repeats, bench)
+        def search(name: str, _turn: int) -> float:
+            seconds, found[name] = timed(lambda: searches[name](sources, spec.beam), bench.device)
+            return seconds / len(sources)
+
+        for warm_up in searches.values():
+            warm_up(sources[:WARM_UP], spec.beam)
+        seconds = take_turns(
+            {name: partial(search, name) for name in searches}, spec.repeats, bench
+        )
     with FlopCounterMode(display=False) as counter:
         translator.search(sources, spec.beam)
     values = {
@@ -51,6 +63,14 @@ def run(spec: TimeDecoding, bench: Workbench) -> Measurement:
         "peak_flops": peak_flops(bench.device),
     }
     return Measurement(values, seconds)
+
+
+_load_once = cache(Fairseq)
+
+
+def _as_shipped(folder: Path, device: torch.device, sources: list[Ids], beam: int) -> list[Ids]:
+    """fairseq with its own batch size, in a process whose allocator we have not set."""
+    return _load_once(folder, device, FAIRSEQ_TOKENS).search(sources, beam)
 
 
 def stock_copy(translator: Translator, bench: Workbench) -> Path:

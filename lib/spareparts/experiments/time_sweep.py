@@ -109,7 +109,7 @@ def _translator(training: Train, corpus: Corpus, count: int, bench: Workbench) -
             yield head, translator.decode(found, corpus.tokenised)
 
     ours = partial(subject.sweep, lines)
-    return Contest(all_heads(subject), len(lines), ours, "fairseq's generator", afresh)
+    return Contest(all_heads(subject), len(lines), ours, "fairseq, tuned", afresh)
 
 
 def _t5(model: Pretrained, corpus: Corpus, count: int, bench: Workbench) -> Contest:

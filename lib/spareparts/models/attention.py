@@ -18,9 +18,17 @@ class Memory(NamedTuple):
     mask: Tensor | None = None
 
     def select(self, rows: Tensor) -> "Memory":
-        """These sentences, in this order. The mask must be one with a row for each sentence."""
-        mask = None if self.mask is None else self.mask.index_select(0, rows)
-        return Memory(self.keys.index_select(0, rows), self.values.index_select(0, rows), mask)
+        """These sentences, in this order. It uses this memory up: few rows are moved in place."""
+        moved = (rows != torch.arange(len(rows), device=rows.device)).nonzero()[:, 0]
+        in_place = len(rows) <= len(self.keys) and 3 * len(moved) < len(rows)
+
+        def take(tensor: Tensor) -> Tensor:
+            if not in_place:
+                return tensor.index_select(0, rows)
+            return tensor.index_copy_(0, moved, tensor.index_select(0, rows[moved]))[: len(rows)]
+
+        mask = None if self.mask is None else self.mask.index_select(0, rows)  # layers share it
+        return Memory(take(self.keys), take(self.values), mask)
 
     def then(self, later: "Memory") -> "Memory":
         """This memory followed in time by another. Neither has a mask."""

@@ -20,9 +20,13 @@ from spareparts.models.vocabulary import PAD
 
 
 class Fairseq:
-    """fairseq's Transformer and generator, on a folder from `write_stock_folder`."""
+    """fairseq's Transformer and generator, on a folder from `write_stock_folder`.
 
-    def __init__(self, folder: Path, device: torch.device) -> None:
+    Its batches have as many `tokens` as ours, unless that is given.
+    """
+
+    def __init__(self, folder: Path, device: torch.device, tokens: int | None = None) -> None:
+        self.tokens = tokens
         paths, overrides = [str(folder / "model.pt")], {"data": str(folder)}
         models, _, self.task = load_model_ensemble_and_task(paths, overrides)
         self.model, self.device = models[0].eval().to(device), device
@@ -33,7 +37,7 @@ class Fairseq:
         words = self.task.target_dictionary
         generator = SequenceGenerator([self.model], words, beam, len_penalty=length_penalty)
         found = {}
-        for chosen in batches([len(ids) for ids in sources], batch_tokens(beam)):
+        for chosen in batches([len(ids) for ids in sources], self.tokens or batch_tokens(beam)):
             rows = [torch.tensor(sources[n], device=self.device) for n in chosen]
             tokens = collate_tokens(rows, PAD, left_pad=True)
             inputs = {"src_tokens": tokens, "src_lengths": (tokens != PAD).sum(dim=1)}

@@ -26,7 +26,7 @@ class Cache:
     position: int = 0
 
     def select(self, hypotheses: Tensor, sentences: Tensor | None = None) -> "Cache":
-        """Go on with these hypotheses, which belong to these sentences (by default, to all)."""
+        """Go on with these hypotheses, of these sentences (by default all). Uses this cache up."""
         source = self.source if sentences is None else [m.select(sentences) for m in self.source]
         target = [None if memory is None else memory.select(hypotheses) for memory in self.target]
         return Cache(source, target, self.position)

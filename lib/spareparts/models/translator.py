@@ -21,7 +21,7 @@ from spareparts.records.spec import Frozen
 MARKS = Marks(start=EOS, end=EOS, padding=PAD)
 LIMIT = 200
 """A translation stops at this many subwords, as in fairseq, or at twice its source's if more."""
-BATCH_TOKENS = 4096
+BATCH_TOKENS = 8192
 SUBWORD_FILES = {"sentencepiece": "sentencepiece.bpe.model", "bpe": "bpecodes"}
 
 Ids = list[int]
@@ -124,7 +124,7 @@ class Translator:
         """(sentences,) each target's negative log-likelihood in nats, under teacher forcing."""
         totals = torch.zeros(len(sources), dtype=torch.float64)
         lengths = [max(map(len, pair)) for pair in zip(sources, targets, strict=True)]
-        for chosen in batches(lengths, BATCH_TOKENS // 4):
+        for chosen in batches(lengths, BATCH_TOKENS // 8):
             source, target = (
                 Batch.of([s[n] for n in chosen], self.device) for s in (sources, targets)
             )
