@@ -13,6 +13,7 @@ from spareparts.experiments.workbench import Workbench
 from spareparts.models.arguments import flags, training_arguments
 from spareparts.models.binarise import Binarised, Tally, binarise
 from spareparts.models.plugin import USER_DIR
+from spareparts.records.costs import arithmetic
 from spareparts.records.record import Measurement
 from spareparts.records.timing import OURS, TimeTraining
 from spareparts.records.training import Train
@@ -41,11 +42,8 @@ def flops_per_token(training: Train, text: Tally) -> float:
 
     Each weight takes two operations forward and four backward. Padding counts for nothing.
     """
-    model = training.model
-    square, feed_forward = model.width**2, 2 * model.width * model.feed_forward
-    layer = 6 * square + feed_forward  # the source also makes cross-attention's keys and values
     source_share = text.source_tokens / text.target_tokens
-    return 6 * (model.layers * layer * (1 + source_share) + model.width * training.subwords)
+    return 3 * arithmetic(training.model, training.subwords, source_share)
 
 
 def _seconds_per_token(spec: TimeTraining, data: Path, bench: Workbench, stock: bool) -> float:

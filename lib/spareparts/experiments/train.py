@@ -11,10 +11,10 @@ from spareparts.experiments.workbench import Workbench
 from spareparts.files import atomic, file_hash
 from spareparts.models.arguments import shape_of
 from spareparts.models.binarise import SUBWORDS, Binarised, binarise
+from spareparts.models.families import build
 from spareparts.models.folder import save_translator
 from spareparts.models.loop import checkpoint_path
 from spareparts.models.training import Training
-from spareparts.models.transformer import Transformer
 from spareparts.models.translator import Conventions, Translator
 from spareparts.models.vocabulary import Vocabulary
 from spareparts.models.weights import average, count_parameters, load_weights, rounded
@@ -29,7 +29,7 @@ def run(spec: Train, bench: Workbench) -> Measurement:
     history = Training(spec, data, bench.folder, bench.device, bench.progress).run()
     checkpoints = [checkpoint_path(bench.folder, kept.update) for kept in history.checkpoints]
 
-    model = Transformer(shape_of(spec))
+    model = build(shape_of(spec))
     load_weights(model, rounded(average(checkpoints[-spec.recipe.average :])), checkpoints[-1])
     text = Binarised.load(data)
     vocabulary = Vocabulary.load(data / f"dict.{text.languages[0]}.txt")

@@ -37,7 +37,8 @@ def importance(
     for _, batch in sorted_batches(examples, tokens):
         for site, slopes in gate_gradients(subject, batch).items():
             if per == "example":
-                owners = subject.owners(batch, site[0]).clamp(min=0)  # padding's slopes are zero
+                owners = subject.owners(batch, site[0])[-len(slopes) :]
+                owners = owners.clamp(min=0)  # padding's slopes are zero
                 slopes = slopes.new_zeros(len(batch), slopes.size(1)).index_add(0, owners, slopes)
             totals[site] = totals[site] + slopes.abs().sum(dim=0).cpu().double()
     if normalise:

@@ -51,7 +51,10 @@ class Subject(Model, Protocol):
         """(examples,) cross-entropy in nats, summed over each target, from one forward pass."""
 
     def owners(self, examples: Sequence[Example], kind: str) -> Tensor:
-        """(tokens,) the example of each row that this kind of attention sees; -1 at padding."""
+        """(tokens,) the example of each row that this kind of attention sees; -1 at padding.
+
+        A layer may leave out the first rows, as a coordinated model's top one does the source's.
+        """
 
     def entrance(self, site: Site) -> nn.Module:
         """A module whose input is the residual stream to which this attention adds its output."""

@@ -95,6 +95,7 @@ def _observe(subject: Subject, site: Site, batch: Sequence[Example]) -> tuple[Te
         hooks.enter_context(subject.entrance(site).register_forward_pre_hook(enter))
         hooks.enter_context(subject.attentions()[site].out_proj.register_forward_hook(leave))
         subject.losses(batch)
+    real = real[-sum(map(len, sums)) :]
     return torch.cat(contexts)[real], torch.cat(sums)[real]
 
 

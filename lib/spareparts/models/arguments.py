@@ -4,18 +4,22 @@ import math
 from pathlib import Path
 from typing import Any
 
+from spareparts.errors import UserError
 from spareparts.models.binarise import LONGEST, Binarised
-from spareparts.models.shape import Shape, Side
-from spareparts.models.stock import options_from_shape
-from spareparts.records.training import Train
+from spareparts.models.shape import AnyShape, Shape, Side, Words
+from spareparts.models.stock import OWN_SHAPES, options_from_shape
+from spareparts.records.training import Train, Transformer
 
 DEVICE_TOKENS = 4096
 """The largest batch put on one device. An update of more tokens adds up several batches."""
 
 
-def shape_of(spec: Train) -> Shape:
+def shape_of(spec: Train) -> AnyShape:
     """The network that a spec trains."""
     model = spec.model
+    if not isinstance(model, Transformer):
+        words = Words(vocabulary=spec.subwords)
+        return OWN_SHAPES[f"spareparts_{model.family}"](**dict(model), encoder=words, decoder=words)
     side = Side(
         vocabulary=spec.subwords,
         layers=model.layers,
@@ -49,8 +53,7 @@ def training_arguments(spec: Train, data: Path, ranks: int = 1, stock: bool = Fa
     options: dict[str, Any] = {
         "source_lang": source,
         "target_lang": target,
-        "arch": "transformer" if stock else "spareparts_transformer",
-        **options_from_shape(shape_of(spec)),
+        **_model_options(spec, stock),
         "dropout": recipe.dropout,
         "attention_dropout": recipe.attention_dropout,
         "criterion": "label_smoothed_cross_entropy" if stock else "spareparts_smoothed",
@@ -75,6 +78,17 @@ def training_arguments(spec: Train, data: Path, ranks: int = 1, stock: bool = Fa
         "ddp_backend": "legacy_ddp",
     }
     return [str(data), *flags(options)]
+
+
+def _model_options(spec: Train, stock: bool) -> dict[str, Any]:
+    shape, model = shape_of(spec), spec.model
+    arch = f"spareparts_{model.family}"
+    if isinstance(shape, Shape):
+        return {"arch": "transformer" if stock else arch, **options_from_shape(shape)}
+    if stock:
+        raise UserError(f"Plain fairseq has no model of our {model.family} family.")
+    sizes = {name: v for name, v in model if name != "family" and not isinstance(v, bool)}
+    return {"arch": arch, **sizes, **dict.fromkeys(model.switches(), True)}
 
 
 def flags(options: dict[str, Any]) -> list[str]:

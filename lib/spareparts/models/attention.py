@@ -1,5 +1,7 @@
 """Multi-head attention that may have lost some of its heads, and the memory that it reads."""
 
+from collections.abc import Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import torch
@@ -35,12 +37,22 @@ class Memory(NamedTuple):
         keys = torch.cat([self.keys, later.keys], dim=2)
         return Memory(keys, torch.cat([self.values, later.values], dim=2))
 
+    def score(self, queries: Tensor) -> Tensor:
+        """QKᵀ and the mask: (rows, heads, queries, head_dim) -> (rows, heads, queries, width)."""
+        scores = _regroup(queries, len(self.keys)) @ self.keys.transpose(2, 3)
+        return _regroup(scores if self.mask is None else scores + self.mask, len(queries))
+
+    def read(self, weights: Tensor) -> Tensor:
+        """Sum the values: (rows, heads, queries, width) -> (rows, heads, queries, head_dim)."""
+        return _regroup(_weighted_sum(_regroup(weights, len(self.keys)), self.values), len(weights))
+
 
 class Attention(nn.Module):
     """Attention with fairseq's parameter names and initialisation.
 
     `out_proj` is always called as a module, on (tokens, heads × head_dim), so a hook on it sees and
-    can gate every head's context. Without a `Batch`, tokens are those of one decoding step.
+    can gate every head's context. Without a `Batch`, tokens are those of one decoding step. Given
+    several memories, it takes one softmax over all their keys.
 
     Attributes:
         heads: the numbers, from 1, that the surviving heads had in the whole model.
@@ -68,25 +80,42 @@ class Attention(nn.Module):
         )
         return Memory(keys, values, None if mask is None else mask.to(keys.dtype))
 
-    def weights(self, x: Tensor, batch: Batch | None, memory: Memory) -> Tensor:
-        """softmax(QKᵀ / √d), of shape (sentences, heads, queries, keys)."""
+    def remember_causally(self, x: Tensor, batch: Batch | None, past: Memory | None) -> Memory:
+        """What each target token may read: itself and those before it, here or in `past`."""
+        memory = self.remember(x, batch, None if batch is None else batch.future_mask)
+        return memory if past is None else past.then(memory)
+
+    def weights(self, x: Tensor, batch: Batch | None, *memories: Memory) -> Sequence[Tensor]:
+        """softmax(QKᵀ / √d), as each memory's part of it: (sentences, heads, queries, keys)."""
         queries = self.q_proj(x) * self.head_dim**-0.5
         if batch is None:  # the hypotheses of one sentence may share its memory
-            queries = queries.unflatten(0, (len(memory.keys), len(x) // len(memory.keys)))
+            rows = len(memories[0].keys)
+            queries = self._by_head(queries.unflatten(0, (rows, len(x) // rows)))
         else:
-            queries = batch.pad(queries)
-        scores = self._by_head(queries) @ memory.keys.transpose(2, 3)
-        return (scores if memory.mask is None else scores + memory.mask).softmax(dim=-1)
+            queries = self._by_head(batch.pad(queries))
+        scores = [memory.score(queries) for memory in memories]
+        if len(scores) == 1:
+            return [scores[0].softmax(dim=-1)]
+        return torch.cat(scores, dim=-1).softmax(dim=-1).split([s.size(-1) for s in scores], dim=-1)
 
-    def forward(self, x: Tensor, batch: Batch | None, memory: Memory) -> Tensor:
+    def forward(self, x: Tensor, batch: Batch | None, *memories: Memory) -> Tensor:
         """(tokens, width) -> (tokens, width)."""
-        context = _weighted_sum(self.dropout(self.weights(x, batch, memory)), memory.values)
+        weights = map(self.dropout, self.weights(x, batch, *memories))
+        context = reduce(torch.add, map(Memory.read, memories, weights))
         context = context.transpose(1, 2).flatten(2)
         return self.out_proj(context.flatten(0, 1) if batch is None else batch.pack(context))
 
     def _by_head(self, padded: Tensor) -> Tensor:
         """(sentences, width, heads × head_dim) -> (sentences, heads, width, head_dim)."""
         return padded.unflatten(2, (len(self.heads), self.head_dim)).transpose(1, 2).contiguous()
+
+
+def _regroup(tensor: Tensor, rows: int) -> Tensor:
+    """(_, heads, queries, n) in so many rows: one for each sentence, or for each hypothesis."""
+    if len(tensor) == rows:
+        return tensor
+    queries = tensor.transpose(1, 2).flatten(0, 1)
+    return queries.unflatten(0, (rows, len(queries) // rows)).transpose(1, 2)
 
 
 def _weighted_sum(weights: Tensor, values: Tensor) -> Tensor:

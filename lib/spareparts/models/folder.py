@@ -8,10 +8,11 @@ from typing import Literal
 from spareparts.errors import UserError
 from spareparts.files import atomic, file_hash
 from spareparts.models.attention import Attention
+from spareparts.models.families import build
+from spareparts.models.network import Network
 from spareparts.models.runtime import choose_device, keep_freed_memory
-from spareparts.models.shape import Shape
+from spareparts.models.shape import AnyShape
 from spareparts.models.stock_folder import read_stock_folder
-from spareparts.models.transformer import Transformer
 from spareparts.models.translator import SUBWORD_FILES, Conventions, Translator
 from spareparts.models.vocabulary import Vocabulary
 from spareparts.models.weights import load_weights, read_weights, weights_of, write_weights
@@ -25,7 +26,7 @@ class Description(Frozen):
     """The contents of `model.json`."""
 
     format: int
-    shape: Shape
+    shape: AnyShape
     heads: dict[str, tuple[int, ...]]
     """The surviving heads of each attention block, by the block's name in the weights."""
     conventions: Conventions
@@ -92,7 +93,7 @@ def _read_folder(folder: Path) -> Translator:
     for name, expected in description.files.items():
         if not (folder / name).is_file() or file_hash(folder / name) != expected:
             raise UserError(f"{folder / name} is missing or damaged: it does not match its hash.")
-    model = Transformer(description.shape)
+    model = build(description.shape)
     for name, block in _blocks(model).items():
         if (heads := description.heads.get(name, block.heads)) != block.heads:
             with warnings.catch_warnings():
@@ -121,5 +122,5 @@ def _read_description(path: Path) -> Description:
         raise UserError(f"{path} is damaged, or needs a later spareparts: {error}") from error
 
 
-def _blocks(model: Transformer) -> dict[str, Attention]:
+def _blocks(model: Network) -> dict[str, Attention]:
     return {name: part for name, part in model.named_modules() if isinstance(part, Attention)}

@@ -1,10 +1,19 @@
-"""Everything that decides a Transformer's parameters and function, as validated, typed fields."""
+"""Everything that decides a network's parameters and function, as validated, typed fields."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import PositiveInt, model_validator
+from pydantic import Field, PositiveInt, model_validator
 
 from spareparts.records.spec import Frozen
+from spareparts.records.training import Coordinated, Lstm, Tied
+
+POSITIONS = 1024
+
+
+def _check_tables(shape: "AnyShape") -> "AnyShape":
+    if shape.tied == "all" and shape.encoder.vocabulary != shape.decoder.vocabulary:
+        raise ValueError("sharing all embeddings needs one dictionary for both languages")
+    return shape
 
 
 class Side(Frozen):
@@ -16,7 +25,7 @@ class Side(Frozen):
     heads: PositiveInt
     """In each attention block, before any are removed."""
     pre_norm: bool
-    positions: PositiveInt = 1024
+    positions: PositiveInt = POSITIONS
     """The longest sentence that it takes, in subwords."""
 
 
@@ -27,7 +36,7 @@ class Shape(Frozen):
     width: PositiveInt
     encoder: Side
     decoder: Side
-    tied: Literal["all", "decoder", "none"]
+    tied: Tied
     activation: Literal["relu", "gelu"] = "relu"
     scale_embedding: bool = True
 
@@ -36,9 +45,37 @@ class Shape(Frozen):
         for side in (self.encoder, self.decoder):
             if self.width % side.heads:
                 raise ValueError(f"{side.heads} heads do not divide a width of {self.width}")
-        if self.tied == "all" and self.encoder.vocabulary != self.decoder.vocabulary:
-            raise ValueError("sharing all embeddings needs one dictionary for both languages")
         return self
+
+    _tables_fit = model_validator(mode="after")(_check_tables)
+
+
+class Words(Frozen):
+    """What is left of a `Side` where both sides have the same layers."""
+
+    vocabulary: PositiveInt
+    positions: PositiveInt = POSITIONS
+
+
+class CoordinatedShape(Coordinated):
+    """A coordinated model, with the sizes of its tables."""
+
+    encoder: Words
+    decoder: Words
+
+    _tables_fit = model_validator(mode="after")(_check_tables)
+
+
+class LstmShape(Lstm):
+    """An LSTM model, with the sizes of its tables."""
+
+    encoder: Words
+    decoder: Words
+
+    _tables_fit = model_validator(mode="after")(_check_tables)
+
+
+AnyShape = Annotated[Shape | CoordinatedShape | LstmShape, Field(discriminator="family")]
 
 
 class Dropouts(Frozen):

@@ -16,11 +16,26 @@ from pydantic import ValidationError
 from torch import Tensor
 
 from spareparts.errors import UserError
-from spareparts.models.shape import Shape, Side
+from spareparts.groupreduce.surgery import tables_of
+from spareparts.models.families import build
+from spareparts.models.network import Network
+from spareparts.models.shape import (
+    POSITIONS,
+    AnyShape,
+    CoordinatedShape,
+    LstmShape,
+    Shape,
+    Side,
+)
 from spareparts.models.transformer import Transformer
 from spareparts.models.weights import Weights, load_weights
 
-ARCHITECTURES = re.compile(r"(spareparts_)?transformer(_(tiny|iwslt_.*|wmt_.*|vaswani_.*))?")
+TRANSFORMERS = re.compile(r"(spareparts_)?transformer(_(tiny|iwslt_.*|wmt_.*|vaswani_.*))?")
+OWN_SHAPES: dict[str, type[CoordinatedShape | LstmShape]] = {
+    "spareparts_coordinated": CoordinatedShape,
+    "spareparts_lstm": LstmShape,
+}
+"""The architectures that only the plug-in has. Their options are their specs' fields."""
 UNSUPPORTED = (
     "adaptive_input",
     "adaptive_softmax_cutoff",
@@ -45,48 +60,58 @@ MARKERS = {
 """Buffers that fairseq expects in a checkpoint, though they hold no weights."""
 
 
-def shape_from_options(options: Mapping[str, Any], source_size: int, target_size: int) -> Shape:
-    """The shape that fairseq's Transformer options describe. One we don't support is named."""
-    for name in UNSUPPORTED:
-        if options.get(name):
-            raise UserError(f"Transformers with --{name.replace('_', '-')} are not supported.")
-
-    def side(name: str, size: int, positions: str) -> Side:
-        return Side(
-            vocabulary=size,
-            layers=options[f"{name}_layers"],
-            feed_forward=options[f"{name}_ffn_embed_dim"],
-            heads=options[f"{name}_attention_heads"],
-            pre_norm=options.get(f"{name}_normalize_before", False),
-            positions=options.get(positions) or 1024,
-        )
-
+def shape_from_options(options: Mapping[str, Any], source_size: int, target_size: int) -> AnyShape:
+    """The shape that a model's options describe. An option that we don't support is named."""
+    source, target = (
+        {"vocabulary": size, "positions": options.get(f"max_{side}_positions") or POSITIONS}
+        for side, size in (("source", source_size), ("target", target_size))
+    )
+    own = OWN_SHAPES.get(str(options.get("arch")))
     try:
-        if options["encoder_embed_dim"] != options["decoder_embed_dim"]:
-            raise UserError("An encoder and a decoder of different widths are not supported.")
-        decoder_tied = options.get("share_decoder_input_output_embed")
-        return Shape(
-            width=options["encoder_embed_dim"],
-            encoder=side("encoder", source_size, "max_source_positions"),
-            decoder=side("decoder", target_size, "max_target_positions"),
-            tied="all"
-            if options.get("share_all_embeddings")
-            else "decoder"
-            if decoder_tied
-            else "none",
-            activation=options.get("activation_fn", "relu"),
-            scale_embedding=not options.get("no_scale_embedding"),
-        )
+        if own is None:
+            return _transformer_shape(options, source, target)
+        fields = {name: options[name] for name in own.model_fields if name in options}
+        return own.model_validate({**fields, "encoder": source, "decoder": target})
     except KeyError as error:
         raise UserError(f"The model's options do not give {error.args[0]}.") from None
     except ValidationError as error:
         fault = error.errors()[0]
         where = "".join(f"{part} {fault['input']!r}: " for part in fault["loc"])
-        raise UserError(f"This Transformer is not supported: {where}{fault['msg']}.") from None
+        raise UserError(f"This model is not supported: {where}{fault['msg']}.") from None
+
+
+def _transformer_shape(
+    options: Mapping[str, Any], source: dict[str, int], target: dict[str, int]
+) -> Shape:
+    for name in UNSUPPORTED:
+        if options.get(name):
+            raise UserError(f"Transformers with --{name.replace('_', '-')} are not supported.")
+    if options["encoder_embed_dim"] != options["decoder_embed_dim"]:
+        raise UserError("An encoder and a decoder of different widths are not supported.")
+
+    def side(name: str, words: dict[str, int]) -> Side:
+        return Side(
+            layers=options[f"{name}_layers"],
+            feed_forward=options[f"{name}_ffn_embed_dim"],
+            heads=options[f"{name}_attention_heads"],
+            pre_norm=options.get(f"{name}_normalize_before", False),
+            **words,
+        )
+
+    all_tied = options.get("share_all_embeddings")
+    decoder_tied = options.get("share_decoder_input_output_embed")
+    return Shape(
+        width=options["encoder_embed_dim"],
+        encoder=side("encoder", source),
+        decoder=side("decoder", target),
+        tied="all" if all_tied else "decoder" if decoder_tied else "none",
+        activation=options.get("activation_fn", "relu"),
+        scale_embedding=not options.get("no_scale_embedding"),
+    )
 
 
 def options_from_shape(shape: Shape) -> dict[str, Any]:
-    """The inverse of `shape_from_options`."""
+    """The inverse of `shape_from_options`, for a Transformer."""
     options: dict[str, Any] = {
         "activation_fn": shape.activation,
         "no_scale_embedding": not shape.scale_embedding,
@@ -151,9 +176,9 @@ class Stored(NamedTuple):
     """None if `fairseq-train` was left to infer them."""
     weights: dict[str, Tensor]
 
-    def build(self, source_size: int, target_size: int) -> Transformer:
+    def build(self, source_size: int, target_size: int) -> Network:
         """The model, given the sizes of its dictionaries."""
-        model = Transformer(shape_from_options(self.options, source_size, target_size))
+        model = build(shape_from_options(self.options, source_size, target_size))
         load_weights(model, self.weights, self.path)
         return model
 
@@ -174,7 +199,7 @@ def read_checkpoint(path: Path) -> Stored:
         raise UserError(f"{path} is damaged, or not a fairseq checkpoint ({error}).") from error
 
     architecture = str(options.get("arch") or options.get("_name"))
-    if not ARCHITECTURES.fullmatch(architecture):
+    if not (TRANSFORMERS.fullmatch(architecture) or architecture in OWN_SHAPES):
         raise UserError(f"{path} is a model of the unsupported architecture {architecture!r}.")
     pair = f"{task.get('source_lang') or ''} {task.get('target_lang') or ''}"
     named = re.fullmatch(r"([\w-]+) ([\w-]+)", pair)
@@ -190,8 +215,12 @@ def _flat(found: Namespace | dict[str, Any]) -> dict[str, Any]:
     return options
 
 
-def write_checkpoint(model: Transformer, languages: tuple[str, str], path: Path) -> None:
+def write_checkpoint(model: Network, languages: tuple[str, str], path: Path) -> None:
     """A checkpoint that plain fairseq loads, with no plug-in and nothing pickled but data."""
+    if not isinstance(model, Transformer):
+        raise UserError(f"Plain fairseq has no model of our {model.shape.family} family.")
+    if tables_of(model):
+        raise UserError("Plain fairseq cannot load a model whose tables have been compressed.")
     whole = Transformer(model.shape).attentions()
     if any(block.heads != whole[place].heads for place, block in model.attentions().items()):
         raise UserError("Plain fairseq cannot load a model whose heads have been removed.")

@@ -1,22 +1,30 @@
 """Our own translator as a subject whose heads can be masked, scored, sliced and swept."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from spareparts.errors import UserError
 from spareparts.heads import sweeps
 from spareparts.heads.blocks import Block, EncoderDecoder
-from spareparts.heads.interface import Example, paired
+from spareparts.heads.gates import masked
+from spareparts.heads.interface import Example, by_batch, evaluating, paired
+from spareparts.heads.inventory import locate
 from spareparts.heads.names import Head, Site
 from spareparts.heads.words import Output
 from spareparts.models.attention import Attention
 from spareparts.models.layers import Layer
+from spareparts.models.network import Network
 from spareparts.models.packing import Batch
 from spareparts.models.transformer import Transformer
 from spareparts.models.translator import MARKS, Ids, Translator
+
+Result = TypeVar("Result")
 
 
 @dataclass
@@ -27,7 +35,7 @@ class TranslatorSubject:
     tokenised: bool = False
 
     @property
-    def network(self) -> Transformer:
+    def network(self) -> Network:
         return self.translator.model
 
     def examples(self, sentences: Sequence[str], references: Sequence[str]) -> list[Example]:
@@ -38,8 +46,11 @@ class TranslatorSubject:
     ) -> Iterator[tuple[Head, list[str]]]:
         """Each head, with the greedy translations when it alone is masked."""
         sources = self._encode(sentences, 0)
-        limit = self.translator.limit
-        for head, found in sweeps.sweep_translations(self.blocks(), sources, heads, limit):
+        if isinstance(self.network, Transformer):
+            swept = sweeps.sweep_translations(self.blocks(), sources, heads, self.translator.limit)
+        else:
+            swept = self._afresh(heads, lambda: self.translator.search(sources, beam=1))
+        for head, found in swept:
             unless_blank = [
                 ids if len(s) > 1 else [] for s, ids in zip(sources, found, strict=True)
             ]
@@ -49,7 +60,10 @@ class TranslatorSubject:
         self, examples: Sequence[Example], heads: Iterable[Head]
     ) -> Iterator[tuple[Head, Tensor]]:
         """Each head, with the (examples,) teacher-forced losses when it alone is masked."""
-        return sweeps.sweep_losses(self.blocks(), examples, heads)
+        if isinstance(self.network, Transformer):
+            return sweeps.sweep_losses(self.blocks(), examples, heads)
+        measure = partial(by_batch, self.network, self.losses, examples, sweeps.TOKENS)
+        return self._afresh(heads, lambda: torch.stack(measure()).cpu())
 
     def losses(self, examples: Sequence[Example]) -> Tensor:
         sources, targets = self._batches(examples)
@@ -58,8 +72,8 @@ class TranslatorSubject:
         return losses.new_zeros(len(examples)).index_add(0, targets.owner, losses)
 
     def owners(self, examples: Sequence[Example], kind: str) -> Tensor:
-        sources, targets = self._batches(examples)
-        return (sources if kind == "enc" else targets).owner
+        batches = self._batches(examples)
+        return torch.cat([batches[side].owner for side in self.network.sides(kind)])
 
     def attentions(self) -> dict[Site, Attention]:
         return self.network.attentions()
@@ -69,7 +83,9 @@ class TranslatorSubject:
         return norm if layer.pre_norm else attention
 
     def blocks(self) -> EncoderDecoder:
-        """The model as a sweep sees it."""
+        """The model as a fast sweep sees it. Other families than the Transformer have none."""
+        if not isinstance(self.network, Transformer):
+            raise UserError(f"Our {self.network.shape.family} model has no blocks for fast sweeps.")
         network, blocks = self.network, [self._block(site) for site in self.attentions()]
         return EncoderDecoder.of(
             network,
@@ -78,6 +94,17 @@ class TranslatorSubject:
             (network.encoder.layer_norm, network.decoder.layer_norm),
             Output(network.output.weight, MARKS, strict=True),
         )
+
+    def _afresh(
+        self, heads: Iterable[Head], measure: Callable[[], Result]
+    ) -> Iterator[tuple[Head, Result]]:
+        """A plain sweep: one whole evaluation for each head."""
+        heads = list(heads)
+        locate(self, heads)
+        for head in heads:
+            with evaluating(self.network), masked(self, [head]):
+                result = measure()
+            yield head, result
 
     def _block(self, site: Site) -> Block:
         layer, attention, norm = self._parts(site)

@@ -13,8 +13,8 @@ import torch
 
 from spareparts.data.subwords import BpeCodes, Moses, SentencePieces, Subwords
 from spareparts.evaluation.decoding import Marks, batches, beam_search, greedy_search
+from spareparts.models.network import Network
 from spareparts.models.packing import Batch
-from spareparts.models.transformer import Transformer
 from spareparts.models.vocabulary import EOS, PAD, Vocabulary
 from spareparts.records.spec import Frozen
 
@@ -45,7 +45,7 @@ class Conventions(Frozen):
 class Translator:
     """`subwords_path` is a sentencepiece model or a file of BPE codes."""
 
-    model: Transformer
+    model: Network
     source: Vocabulary
     target: Vocabulary
     subwords_path: Path

@@ -1,4 +1,7 @@
-"""Weights on disk, as safetensors: a shared table once, and in float16 where that loses nothing."""
+"""Weights on disk, as safetensors: a shared table once, and in float16 where that loses nothing.
+
+A compressed table lies among them as its bytes, so that the file's hash covers the whole model.
+"""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,18 +12,26 @@ from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
 from spareparts.errors import UserError
+from spareparts.groupreduce.surgery import apply, tables_of
+from spareparts.groupreduce.tables import read_table
 
 Weights = Mapping[str, Tensor]
+TABLE = ".table"
+"""Takes the place of `.weight` in the name of a compressed matrix."""
 
 
 def count_parameters(model: nn.Module) -> int:
-    """A shared table counts once."""
-    return sum(parameter.numel() for parameter in model.parameters())
+    """A shared table counts once, and a compressed one as the real numbers that it stores."""
+    compressed = sum(table.parameters for table in tables_of(model).values())
+    return compressed + sum(parameter.numel() for parameter in model.parameters())
 
 
 def weights_of(model: nn.Module) -> dict[str, Tensor]:
-    """Each parameter under its first name, on the CPU."""
-    return {name: parameter.detach().cpu() for name, parameter in model.named_parameters()}
+    """Each parameter and each compressed table under its first name, on the CPU."""
+    weights = {name: parameter.detach().cpu() for name, parameter in model.named_parameters()}
+    for name, table in tables_of(model).items():
+        weights[name + TABLE] = torch.frombuffer(bytearray(bytes(table)), dtype=torch.uint8)
+    return weights
 
 
 def rounded(weights: Weights) -> dict[str, Tensor]:
@@ -52,7 +63,8 @@ def read_weights(path: Path) -> dict[str, Tensor]:
 
 
 def load_weights(model: nn.Module, weights: Weights, source: Path) -> None:
-    """Set every parameter. A key that is missing, added or of another shape is an error."""
+    """Set every parameter and table. A key that is missing, added or misshapen is an error."""
+    weights = _apply_tables(model, weights, source)
     names = dict(model.named_parameters(remove_duplicate=False))
     faults = [f"lacks {name}" for name, _ in model.named_parameters() if name not in weights]
     for name, tensor in weights.items():
@@ -66,3 +78,16 @@ def load_weights(model: nn.Module, weights: Weights, source: Path) -> None:
     with torch.no_grad():
         for name, tensor in weights.items():
             names[name].copy_(tensor)
+
+
+def _apply_tables(model: nn.Module, weights: Weights, source: Path) -> Weights:
+    """Put the compressed tables in place of their layers' matrices. Returns the other weights."""
+    tables, others = {}, {}
+    for name, tensor in weights.items():
+        if name.endswith(TABLE) and tensor.dtype == torch.uint8:
+            data = tensor.numpy().tobytes()
+            tables[name.removesuffix(TABLE)] = read_table(data, f"{name} in {source}")
+        else:
+            others[name] = tensor
+    apply(model, tables)
+    return others

@@ -1,8 +1,9 @@
 """Specs for training a translator."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import (
+    BeforeValidator,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
@@ -14,26 +15,96 @@ from pydantic import (
 from spareparts.records.spec import Frozen, Spec, Split
 
 Share = Annotated[float, Field(ge=0, lt=1)]
+Tied = Literal["all", "decoder", "none"]
+"""Which of the source, target and output tables are one."""
 
 
-class Transformer(Frozen):
-    """The shape of an encoder-decoder Transformer."""
+class Layered(Frozen):
+    """What models of every family have."""
 
-    family: Literal["transformer"] = "transformer"
+    family: str
     layers: PositiveInt
-    """In the encoder, and as many again in the decoder."""
     width: PositiveInt
+
+    def switches(self) -> list[str]:
+        """Those that are not at their defaults, as in `["no-mixed", "no-side-vectors"]`."""
+        return [
+            ("no-" if field.default else "") + name.replace("_", "-")
+            for name, field in type(self).model_fields.items()
+            if field.annotation is bool and getattr(self, name) != field.default
+        ]
+
+    def label(self) -> str:
+        switches = [] if self.family == "transformer" else self.switches()
+        return " ".join([self.family, f"{self.layers}x{self.width}", *switches])
+
+
+class Attentive(Layered):
+    """A model of Transformer layers."""
+
     feed_forward: PositiveInt
     heads: PositiveInt
     pre_norm: bool = True
-    tied: Literal["all", "decoder", "none"] = "all"
-    """Which of the source, target and output tables are one."""
+    tied: Tied = "all"
 
     @model_validator(mode="after")
-    def _heads_divide_the_width(self) -> "Transformer":
+    def _heads_divide_the_width(self) -> "Attentive":
         if self.width % self.heads:
             raise ValueError(f"{self.heads} heads do not divide a width of {self.width}")
         return self
+
+
+class Transformer(Attentive):
+    """An encoder-decoder Transformer, with `layers` in the encoder and as many in the decoder."""
+
+    family: Literal["transformer"] = "transformer"
+
+
+class Coordinated(Attentive):
+    """He et al.'s layer-wise coordination. Each switch takes one of its ideas away."""
+
+    family: Literal["coordinated"] = "coordinated"
+    shared: bool = True
+    """The source goes through the target's layers, and has none of its own."""
+    mixed: bool = True
+    """One softmax covers the source and the target. Otherwise a cross-attention is added."""
+    aligned: bool = True
+    """A target layer reads the source states that enter that layer, not those from the top."""
+    side_vectors: bool = True
+    """A learned vector is added to every source token, and another to every target token."""
+    positions: bool = True
+    """Sinusoids are added to the tokens. They start again at the first target token."""
+
+    @property
+    def source_layers(self) -> int:
+        """How many layers the source goes through: no aligned layer reads the top one's output."""
+        return self.layers - self.aligned
+
+    @property
+    def reuses_keys(self) -> bool:
+        """Whether the target reads the very keys and values that the source made for itself."""
+        return self.shared and self.mixed and self.aligned
+
+
+class Lstm(Layered):
+    """Stacked LSTMs, `layers` on each side. Each of the target's attends to the source."""
+
+    family: Literal["lstm"] = "lstm"
+    tied: Tied = "all"
+    shared: bool = False
+    """The source goes through the target's LSTMs, and has none of its own."""
+    aligned: bool = False
+    """A target layer reads the source states from that layer's LSTM, not those from the top."""
+
+
+def _tagged(model: Any) -> Any:
+    return {"family": "transformer", **model} if isinstance(model, dict) else model
+
+
+Model = Annotated[
+    Transformer | Coordinated | Lstm, Field(discriminator="family"), BeforeValidator(_tagged)
+]
+"""A model of any family. One that names no family is a Transformer."""
 
 
 class Recipe(Frozen):
@@ -71,13 +142,12 @@ class Train(Spec):
     corpus: str
     subwords: PositiveInt
     """The size of the vocabulary, which the two languages share."""
-    model: Transformer
+    model: Model
     recipe: Recipe
     seed: NonNegativeInt
 
     def label(self) -> str:
-        shape = f"{self.model.family} {self.model.layers}x{self.model.width}"
-        return f"{self.corpus} {shape} seed {self.seed}"
+        return f"{self.corpus} {self.model.label()} seed {self.seed}"
 
     def splits(self) -> tuple[Split, ...]:
         return Split(self.corpus, "train"), Split(self.corpus, "valid")

@@ -10,7 +10,7 @@ import pandas as pd
 from spareparts.data.corpus import open_corpus
 from spareparts.evaluation import scores
 from spareparts.records.record import Record
-from spareparts.records.training import Recipe, Train, Transformer
+from spareparts.records.training import Model, Recipe, Train, Transformer
 from spareparts.report.intervals import Interval, bootstrap, paired_bootstrap
 from spareparts.report.theme import BLUE, GREY, subplots
 
@@ -41,7 +41,9 @@ def difference(metric: str, record: Record, other: Record) -> Interval:
     return paired_bootstrap(record.arrays[array], other.arrays[array], function, relative=relative)
 
 
-def shape(model: Transformer) -> str:
+def shape(model: Model) -> str:
+    if not isinstance(model, Transformer):
+        return model.label()
     norm = "pre-norm" if model.pre_norm else "post-norm"
     sizes = f"width {model.width}, FFN {model.feed_forward}, {model.heads} heads"
     return f"{model.layers}+{model.layers} layers, {sizes}, {norm}"

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, PositiveInt
 
 from spareparts.records.scoring import Likelihood, Translate
 from spareparts.records.spec import Frozen
-from spareparts.records.training import Recipe, Train, Transformer
+from spareparts.records.training import Model, Recipe, Train
 from spareparts.study.parameters import Parameters, check_names
 from spareparts.study.values import read_mapping
 
@@ -26,7 +26,7 @@ class Baseline(Frozen):
     title: str
     corpus: str
     subwords: PositiveInt
-    model: Transformer
+    model: Model
     recipe: Recipe
     beam: PositiveInt = 5
     length_penalty: float = 1.0

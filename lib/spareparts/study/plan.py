@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from spareparts.data.corpus import open_corpus
+from spareparts.records.costs import arithmetic
 from spareparts.records.scoring import Scoring, Translate
 from spareparts.records.spec import Spec
 from spareparts.records.timing import TimeSweep, TimeTraining, Timing
@@ -32,11 +33,9 @@ def estimate(spec: Spec) -> float:
     return START_SECONDS + work / FLOPS
 
 
-def _token_flops(training: Train) -> int:
-    """One forward pass over a source token and a target token: two operations for each weight."""
-    model = training.model
-    layers = model.layers * (12 * model.width + 4 * model.feed_forward)
-    return 2 * model.width * (layers + training.subwords)
+def _token_flops(training: Train) -> float:
+    """One forward pass over a source token and a target token."""
+    return arithmetic(training.model, training.subwords)
 
 
 def duration(seconds: float) -> str:

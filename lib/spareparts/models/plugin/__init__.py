@@ -4,7 +4,8 @@
     --criterion spareparts_smoothed    for  label_smoothed_cross_entropy
     --optimizer spareparts_adam        for  adam
 
-Each takes the stock part's options. fairseq's own commands find them with `--user-dir USER_DIR`.
+Each takes the stock part's options. It also adds `--arch spareparts_coordinated` and
+`--arch spareparts_lstm`. fairseq's own commands find them all with `--user-dir USER_DIR`.
 """
 
 from argparse import Namespace

@@ -1,7 +1,7 @@
-"""Our Transformer behind the interface that fairseq's trainer and generator expect."""
+"""Our networks behind the interface that fairseq's trainer and generator expect."""
 
 from argparse import ArgumentParser, Namespace
-from typing import Any
+from typing import Any, ClassVar, get_args
 
 from fairseq.models import (
     BaseFairseqModel,
@@ -13,17 +13,19 @@ from fairseq.models import (
 from fairseq.models.transformer import TransformerModel, base_architecture
 from torch import Tensor
 
+from spareparts.models.families import build
+from spareparts.models.network import Cache, Network
 from spareparts.models.packing import Batch
 from spareparts.models.runtime import keep_freed_memory
 from spareparts.models.shape import Dropouts
 from spareparts.models.stock import from_stock, shape_from_options, to_stock
-from spareparts.models.transformer import Cache, Transformer
+from spareparts.records.training import Coordinated, Layered, Lstm, Tied
 
 
 class Encoder(FairseqEncoder):
     """Its output is the whole cache, which fairseq's generator reorders before every step."""
 
-    def __init__(self, network: Transformer) -> None:
+    def __init__(self, network: Network) -> None:
         super().__init__(dictionary=None)
         self.start = network.start
 
@@ -37,7 +39,7 @@ class Encoder(FairseqEncoder):
 class Decoder(FairseqIncrementalDecoder):
     """One step of generation."""
 
-    def __init__(self, network: Transformer) -> None:
+    def __init__(self, network: Network) -> None:
         super().__init__(dictionary=None)
         self.step = network.step
 
@@ -45,29 +47,24 @@ class Decoder(FairseqIncrementalDecoder):
         return (self.step(tokens[:, -1], encoder_out)[:, None],)
 
 
-@register_model("spareparts_transformer")
-class PackedTransformer(BaseFairseqModel):
-    """Takes the options of `--arch transformer`, and saves and loads its state dictionaries."""
+class Packed(BaseFairseqModel):
+    """A network of any family."""
 
-    def __init__(self, network: Transformer) -> None:
+    def __init__(self, network: Network) -> None:
         super().__init__()
         self.network = network
         self.encoder, self.decoder = Encoder(network), Decoder(network)
 
     @classmethod
-    def add_args(cls, parser: ArgumentParser) -> None:
-        TransformerModel.add_args(parser)
-
-    @classmethod
-    def build_model(cls, args: Namespace, task: Any) -> "PackedTransformer":
+    def build_model(cls, args: Namespace, task: Any) -> "Packed":
         keep_freed_memory()
         sizes = len(task.source_dictionary), len(task.target_dictionary)
         dropouts = Dropouts(
             residual=args.dropout,
             attention=args.attention_dropout,
-            activation=args.activation_dropout,
+            activation=getattr(args, "activation_dropout", 0.0),
         )
-        return cls(Transformer(shape_from_options(vars(args), *sizes), dropouts))
+        return cls(build(shape_from_options(vars(args), *sizes), dropouts))
 
     def forward(
         self,
@@ -102,4 +99,45 @@ class PackedTransformer(BaseFairseqModel):
         return self.network.load_state_dict(from_stock(state_dict), strict)
 
 
+@register_model("spareparts_transformer")
+class PackedTransformer(Packed):
+    """Takes the options of `--arch transformer`, and saves and loads its state dictionaries."""
+
+    @classmethod
+    def add_args(cls, parser: ArgumentParser) -> None:
+        TransformerModel.add_args(parser)
+
+
+class FromSpec(Packed):
+    """Takes an option for each field of a spec: `--layers 7`, `--no-mixed`."""
+
+    spec: ClassVar[type[Layered]]
+
+    @classmethod
+    def add_args(cls, parser: ArgumentParser) -> None:
+        for name, field in cls.spec.model_fields.items():
+            option = name.replace("_", "-")
+            if field.annotation is int:
+                parser.add_argument(f"--{option}", type=int, required=True, metavar="N")
+            elif field.default is True:
+                parser.add_argument(f"--no-{option}", dest=name, action="store_false")
+            elif field.default is False:
+                parser.add_argument(f"--{option}", action="store_true")
+        parser.add_argument("--tied", choices=get_args(Tied))
+        parser.add_argument("--dropout", type=float, default=0.1, metavar="P")
+        parser.add_argument("--attention-dropout", type=float, default=0.0, metavar="P")
+
+
+@register_model("spareparts_coordinated")
+class PackedCoordinated(FromSpec):
+    spec = Coordinated
+
+
+@register_model("spareparts_lstm")
+class PackedLstm(FromSpec):
+    spec = Lstm
+
+
 register_model_architecture("spareparts_transformer", "spareparts_transformer")(base_architecture)
+for _name in ("spareparts_coordinated", "spareparts_lstm"):
+    register_model_architecture(_name, _name)(lambda args: None)  # the specs have the defaults

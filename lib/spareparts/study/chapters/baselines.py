@@ -8,7 +8,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, ValidationError
 from spareparts.data.corpus import Corpus, open_corpus, resolve
 from spareparts.errors import UserError
 from spareparts.records.scoring import Likelihood, Translate
-from spareparts.records.training import Share, Train
+from spareparts.records.training import Attentive, Share, Train
 from spareparts.study.catalogue import Baseline, BaselineName, catalogue
 from spareparts.study.parameters import Parameters, Seeds, explain
 
@@ -69,7 +69,7 @@ class BaselineParameters(Parameters):
         """A baseline with the values that are given here in place of its own."""
         model, recipe = baseline.model, baseline.recipe
         shape = _given(layers=self.layers, width=self.width, heads=self.attention_heads)
-        if self.width:
+        if self.width and isinstance(model, Attentive):
             shape["feed_forward"] = max(1, model.feed_forward * self.width // model.width)
         steps = _given(
             updates=self.updates,
