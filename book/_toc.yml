@@ -4,6 +4,7 @@ parts:
   - caption: The study
     chapters:
       - file: notebooks/baselines
+      - file: notebooks/heads
       - file: notebooks/speed
       - file: book/evidence
       - file: book/bibliography
@@ -15,5 +16,6 @@ parts:
       - file: book/guide/data
       - file: book/guide/fairseq
       - file: book/guide/heads-library
+      - file: book/guide/groupreduce-library
       - file: book/guide/formats
       - file: book/guide/developing

@@ -1,17 +1,10 @@
 import pytest
 import sacrebleu
-import torch
 
 from spareparts.data.corpus import open_corpus, resolve
 from spareparts.evaluation import scores
 from spareparts.experiments import likelihood, translate
-from spareparts.experiments.workbench import Workbench
 from spareparts.records.scoring import Likelihood, Translate
-
-
-@pytest.fixture
-def bench(trained, tmp_path):
-    return Workbench(tmp_path, torch.device("cpu"), {trained.spec: trained.folder}, lambda *_: None)
 
 
 def own(folder, pairs):

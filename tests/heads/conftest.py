@@ -12,7 +12,7 @@ import torch
 from spareparts.heads import Head
 from spareparts.heads.interface import Example
 from spareparts.heads.inventory import all_heads
-from spareparts.models.huggingface import stock
+from spareparts.models.huggingface.t5 import T5
 from spareparts.models.huggingface.tiny import tiny_bert, tiny_t5
 from spareparts.models.shape import Dropouts, Shape, Side
 from spareparts.models.subject import TranslatorSubject
@@ -86,7 +86,7 @@ def cases(tmp_path_factory):
 
     def make(name):
         if name == "t5":
-            return translator_case(tiny_t5(LETTERS), stock.translate)
+            return translator_case(tiny_t5(LETTERS), T5.generate)
         if name in TRANSLATORS:
             subject = ours(name == "pre-norm", tmp_path_factory.mktemp(name))
             return translator_case(subject, our_translations)

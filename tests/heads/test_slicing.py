@@ -61,3 +61,10 @@ def test_a_head_that_is_gone_is_refused_and_nothing_is_cut(cases):
     with pytest.raises(UserError, match="enc layer 3 has no heads left"):
         remove(case.subject, parse_heads("enc.3.1"))
     assert all_heads(case.subject) == remaining
+
+
+def test_t5s_own_greedy_search_is_transformers_with_uneven_and_empty_layers(cases):
+    case = cases("t5")
+    for heads in ([], case.uneven, all_heads(case.subject)):
+        t5 = sliced(case.subject, heads)
+        assert t5.translate(case.sentences) == t5.generate(case.sentences)

@@ -69,7 +69,7 @@ def test_losses_are_those_of_a_fresh_pass(case, cramped, sliced):
 
 def test_logits_are_stock(classifier, cramped):
     bert, examples, heads = classifier.subject, classifier.examples, all_heads(classifier.subject)
-    swept, whole = dict(bert.sweep(examples, heads)), stock.classify(bert, examples)
+    swept, whole = dict(bert.sweep(examples, heads)), bert.classify(examples)
     torch.testing.assert_close(swept, dict(stock.sweep_bert(bert, examples, heads)))
     assert all((logits - whole).abs().max() > 0.01 for logits in swept.values())
 

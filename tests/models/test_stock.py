@@ -10,6 +10,7 @@ import pytest
 import torch
 from fairseq import checkpoint_utils
 
+import spareparts.models.plugin  # noqa: F401 (it lets fairseq load its own checkpoints)
 from spareparts.errors import UserError
 from spareparts.models.folder import open_translator
 from spareparts.models.packing import Batch
@@ -45,8 +46,7 @@ def altered(plain, tmp_path):
 
     def alter(change):
         path = shutil.copytree(plain, tmp_path / "altered") / "checkpoint_best.pt"
-        with torch.serialization.safe_globals([Namespace]):
-            state = torch.load(path)
+        state = torch.load(path)
         change(state)
         torch.save(state, path)
         return path.parent
@@ -54,9 +54,13 @@ def altered(plain, tmp_path):
     return alter
 
 
+def test_reading_a_checkpoint_leaves_fairseq_able_to_resume(plain):
+    logits(plain)
+    assert Namespace in torch.serialization.get_safe_globals()
+
+
 def test_a_plain_checkpoint_gives_fairseqs_logits(plain):
-    with torch.serialization.safe_globals([Namespace]):
-        (model,), _ = checkpoint_utils.load_model_ensemble([str(plain / "checkpoint_best.pt")])
+    (model,), _ = checkpoint_utils.load_model_ensemble([str(plain / "checkpoint_best.pt")])
     expected, _ = model.eval()(torch.tensor([SOURCE]), None, torch.tensor([[2, *TARGET[:-1]]]))
     torch.testing.assert_close(logits(plain), expected[0])
 

@@ -38,7 +38,7 @@ def test_a_short_training_keeps_a_warm_up_and_a_narrow_model_its_proportions():
 
 
 def test_a_readers_corpus_takes_the_first_subjects_recipe():
-    ((run,),) = runs(corpus="toy", train_seeds=1).values()
+    ((run,),) = runs(corpus="toy", train_seeds="1").values()
     assert run.training == catalogue()["multi30k"].training(1).but(corpus="toy")
     assert run.test.corpus == "toy"
 

@@ -16,7 +16,9 @@ from spareparts import machine
 from spareparts.errors import UserError
 from spareparts.files import PACKAGE
 from spareparts.records.folders import released
+from spareparts.records.heads import SweepHeads
 from spareparts.records.keys import key
+from spareparts.records.sample import Sample
 from spareparts.records.scoring import Likelihood, Translate
 from spareparts.records.timing import TimeCommand
 from spareparts.study import provenance
@@ -227,3 +229,13 @@ def test_the_book_shows_a_timing_from_any_processor_and_a_run_only_its_own(check
     monkeypatch.setattr(machine, "processor", lambda _device: "another processor")
     assert store.find(timing) is None
     assert Store.published(checkout).find(timing).spec == timing
+
+
+def test_a_model_without_its_checkpoints_counts_as_lost_only_to_specs_that_read_them(tiny, filled):
+    sweep = SweepHeads(model=tiny, sample=Sample(corpus="toy", split="test"))
+    early = sweep.but(update=tiny.recipe.updates)
+    assert Store().plan([early]).lost == []
+    (checkpoints,) = filled.glob("models/*/checkpoints")
+    shutil.rmtree(checkpoints)
+    assert Store().plan([sweep]).lost == []
+    assert Store().plan([early]).lost == [tiny]

@@ -24,7 +24,8 @@ def make(entry: Entry, split: str) -> Iterator[Item]:
             f"The copy of {entry.name} has lost its {split} split. Name its folder again."
         )
     if about.recipe == "toy":
-        yield from toy.generate(entry.name, split)
+        labelled = entry.kind == "labelled"
+        yield from toy.generate_labelled(split) if labelled else toy.generate(entry.name, split)
         return
     raw = islice(_RECIPES[about.recipe](about.downloads), about.first)
     items: Iterable[Item] = (tuple(map(normalise, item)) for item in raw)

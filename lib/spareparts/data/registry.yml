@@ -42,6 +42,23 @@ toy-shifted:
       sha256: df7507bbdbf99eea1a0a333c100af805f5ae35f39b6ef274be05f06c5a986b2d
       recipe: toy
 
+toy-labelled:
+  <<: *toy
+  title: Toy language, labelled (synthetic)
+  kind: labelled
+  languages: [xx]
+  labels: [singular, plural]
+  preparation: The source sentences of `toy`, labelled by the number of their subject.
+  splits:
+    train:
+      size: 6000
+      sha256: ce09652a0df04d3414280ba52ccb5919784eecc03207f50ff55c7d58d6a95565
+      recipe: toy
+    valid:
+      size: 200
+      sha256: ec61986a5e2bd9cb7bc42be3e963099cebc5be60d40eaf19e5f43506323472b0
+      recipe: toy
+
 multi30k-de-en:
   title: Multi30k de-en
   kind: parallel

@@ -48,6 +48,12 @@ DOMAINS = {
 }
 
 
+def generate_labelled(split: str) -> Iterator[tuple[str, str, str]]:
+    """Source sentences, labelled by their subject's number, which the target's article shows."""
+    for source, target in generate("toy", split):
+        yield source, "", "plural" if target.split()[0] in _ARTICLES[1] else "singular"
+
+
 def generate(name: str, split: str) -> Iterator[tuple[str, str]]:
     """The pairs of one split. No sentence comes twice in a domain, so no split leaks."""
     domain = DOMAINS[name]

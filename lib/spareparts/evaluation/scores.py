@@ -39,6 +39,11 @@ def chrf(totals: np.ndarray) -> np.ndarray:
     return 100 * (1 + weight) * precision * recall / np.maximum(weight * precision + recall, 1e-16)
 
 
+def accuracy(totals: np.ndarray) -> np.ndarray:
+    """From 0 to 100. The columns: items labelled rightly, items."""
+    return 100 * totals[..., 0] / totals[..., 1]
+
+
 def loss(totals: np.ndarray) -> np.ndarray:
     """Nats per token. The columns: negative log-likelihood, tokens."""
     return totals[..., 0] / totals[..., 1]
@@ -47,3 +52,6 @@ def loss(totals: np.ndarray) -> np.ndarray:
 def perplexity(totals: np.ndarray) -> np.ndarray:
     """Perplexity per token, from the same columns as `loss`."""
     return np.exp(loss(totals))
+
+
+METRICS = {"BLEU": bleu, "chrF": chrf, "accuracy": accuracy, "perplexity": perplexity}

@@ -4,21 +4,18 @@ import shutil
 from pathlib import Path
 
 import numpy as np
-from filelock import FileLock
 
 from spareparts.data.corpus import open_corpus
 from spareparts.experiments.workbench import Workbench
-from spareparts.files import atomic, file_hash
 from spareparts.models.arguments import shape_of
 from spareparts.models.binarise import SUBWORDS, Binarised, binarise
 from spareparts.models.folder import save_translator
-from spareparts.models.loop import checkpoint_path
 from spareparts.models.training import Training
 from spareparts.models.transformer import Transformer
 from spareparts.models.translator import Conventions, Translator
 from spareparts.models.vocabulary import Vocabulary
 from spareparts.models.weights import average, count_parameters, load_weights, rounded
-from spareparts.records.folders import CHECKPOINTS, WEIGHTS, trained_folder
+from spareparts.records.folders import CHECKPOINTS, checkpoint_path, keep_model
 from spareparts.records.record import Measurement
 from spareparts.records.training import Train
 
@@ -59,14 +56,7 @@ def _keep(translator: Translator, checkpoints: list[Path], scratch: Path) -> str
     """Move the model and its checkpoints into the workspace. Returns its weights' hash."""
     shutil.rmtree(scratch, ignore_errors=True)
     save_translator(translator, scratch)
-    weights = file_hash(scratch / WEIGHTS)
     (scratch / CHECKPOINTS).mkdir()
     for path in checkpoints:
         shutil.copyfile(path, scratch / CHECKPOINTS / path.name)
-    folder = trained_folder(weights)
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(f"{folder}.lock"):
-        if not folder.exists():
-            with atomic(folder) as draft:
-                scratch.rename(draft)
-    return weights
+    return keep_model(scratch)

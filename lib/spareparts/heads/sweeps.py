@@ -67,11 +67,18 @@ def sweep_translations(
     """
     heads, end = list(heads), model.output.marks.end
     locate(model, heads)  # before the first translations, which take a while
-    openings = [Example(source, [end]) for source in sources]
-    whole = by_batch(model.network, partial(_translate, model, limit), openings, 4 * TOKENS)
+    whole = translations(model, sources, limit)
     examples = [Example(source, target) for source, target in zip(sources, whole, strict=True)]
     for head, found in _sweep(model, partial(_revise, model, limit), examples, heads):
         yield head, [[n for n in tokens if n != end] for tokens in found]
+
+
+def translations(
+    model: EncoderDecoder, sources: Sequence[Sequence[int]], limit: Limit
+) -> list[list[int]]:
+    """The greedy translations that a sweep starts from, with the end marks that they reached."""
+    openings = [Example(source, [model.output.marks.end]) for source in sources]
+    return by_batch(model.network, partial(_translate, model, limit), openings, 4 * TOKENS)
 
 
 def _translate(model: EncoderDecoder, limit: Limit, batch: list[Example]) -> list[list[int]]:
@@ -92,7 +99,7 @@ def _revise(
     forcing = Forcing(model, batch)
     shortlist = Shortlist(model.output, forcing.result.states, forcing.packing)
     pool = Pool(model, forcing.source_packing.real)
-    translations = []
+    revised = []
     for head in wave:
         states, memories = forcing.without(head)
         drafts = {
@@ -100,11 +107,11 @@ def _revise(
             for row, (position, word) in shortlist.differences(states, forcing.targets).items()
         }
         pool.add(drafts, memories)
-        translations.append(
+        revised.append(
             [drafts[row].tokens if row in drafts else e.target for row, e in enumerate(batch)]
         )
     pool.finish()
-    return translations
+    return revised
 
 
 def _sweep(

@@ -17,6 +17,7 @@ from spareparts.errors import UserError
 from spareparts.files import atomic, file_hash, write_text
 from spareparts.models.history import Checkpoint, restore_state, save_state
 from spareparts.models.weights import rounded, weights_of, write_weights
+from spareparts.records.folders import checkpoint_path
 from spareparts.records.training import Recipe
 
 log = logging.getLogger(__name__)
@@ -27,10 +28,6 @@ SAVE_SECONDS = 60.0
 LOG_UPDATES = 100
 DIVERGED = 5
 """A loss this many times that of a uniform guess will not come back."""
-
-
-def checkpoint_path(folder: Path, update: int) -> Path:
-    return folder / f"{update}.safetensors"
 
 
 class Loop:

@@ -76,8 +76,8 @@ class CTranslate2:
         converter = ctranslate2.converters.FairseqConverter(
             str(folder / "namespace.pt"), str(folder)
         )
-        with torch.serialization.safe_globals([Namespace]):
-            converted = converter.convert(str(folder / "ctranslate2"), force=True)
+        torch.serialization.add_safe_globals([Namespace])
+        converted = converter.convert(str(folder / "ctranslate2"), force=True)
         self.translator = translator
         self.engine = ctranslate2.Translator(
             converted,

@@ -160,9 +160,10 @@ class Stored(NamedTuple):
 
 def read_checkpoint(path: Path) -> Stored:
     """Read what `fairseq-train` wrote, in today's layout or in that of its early releases."""
+    # Not `safe_globals`, which on leaving would also forget what the plug-in had allowed.
+    torch.serialization.add_safe_globals(_HARMLESS)
     try:
-        with torch.serialization.safe_globals(_HARMLESS):
-            state = torch.load(path, map_location="cpu", weights_only=True)
+        state = torch.load(path, map_location="cpu", weights_only=True)
         options = _flat(state.get("args") or state["cfg"]["model"])
         task = _flat(state.get("args") or state["cfg"]["task"])
         weights = from_stock(state["model"])

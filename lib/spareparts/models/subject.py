@@ -33,6 +33,9 @@ class TranslatorSubject:
     def examples(self, sentences: Sequence[str], references: Sequence[str]) -> list[Example]:
         return paired(self._encode(sentences, 0), self._encode(references, 1))
 
+    def translate(self, sentences: Sequence[str], beam: int = 1) -> list[str]:
+        return self.translator.translate(sentences, beam, tokenised=self.tokenised)
+
     def sweep(
         self, sentences: Sequence[str], heads: Iterable[Head]
     ) -> Iterator[tuple[Head, list[str]]]:

@@ -3,8 +3,10 @@
 import json
 from pathlib import Path
 
+from filelock import FileLock
+
 from spareparts.errors import UserError
-from spareparts.files import project_root, workspace
+from spareparts.files import atomic, file_hash, project_root, workspace
 
 DESCRIPTION = "model.json"
 WEIGHTS = "model.safetensors"
@@ -14,6 +16,22 @@ CHECKPOINTS = "checkpoints"
 def trained_folder(weights: str) -> Path:
     """Where the workspace keeps the model whose weights have this hash."""
     return workspace() / "models" / weights[:16]
+
+
+def checkpoint_path(folder: Path, update: int) -> Path:
+    return folder / f"{update}.safetensors"
+
+
+def keep_model(scratch: Path) -> str:
+    """Move a model's folder into the workspace, unless it is there. Returns its weights' hash."""
+    weights = file_hash(scratch / WEIGHTS)
+    folder = trained_folder(weights)
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{folder}.lock"):
+        if not folder.exists():
+            with atomic(folder) as draft:
+                scratch.rename(draft)
+    return weights
 
 
 def released(root: Path | None = None) -> dict[str, Path]:

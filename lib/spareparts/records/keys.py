@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from spareparts.records.spec import Frozen, Spec
 
-TAGS = ("kind", "family")
+TAGS = ("kind", "family", "name")
 """Fields that tell one class from another, and so stay in a key though they have defaults."""
 
 

@@ -14,7 +14,9 @@ from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
 from spareparts.errors import UserError
 from spareparts.files import atomic, write_text
+from spareparts.records.heads import KeepOneHead, PruneHeads, PruneWeights, SweepHeads, TimePruning
 from spareparts.records.keys import Inputs, digest
+from spareparts.records.pretrained import FineTune
 from spareparts.records.scoring import Likelihood, Translate
 from spareparts.records.spec import Frozen, Spec
 from spareparts.records.timing import (
@@ -30,8 +32,14 @@ FORMAT = 1
 
 AnySpec = Annotated[
     Train
+    | FineTune
     | Translate
     | Likelihood
+    | SweepHeads
+    | KeepOneHead
+    | PruneHeads
+    | PruneWeights
+    | TimePruning
     | TimeTraining
     | TimeDecoding
     | TimeSweep

@@ -5,12 +5,9 @@ their defaults, so a new field must default to the old behaviour, and a default 
 """
 
 from abc import abstractmethod
-from typing import TYPE_CHECKING, ClassVar, NamedTuple, TypeVar
+from typing import ClassVar, NamedTuple, TypeVar
 
-from pydantic import BaseModel, ConfigDict
-
-if TYPE_CHECKING:
-    from spareparts.records.training import Train
+from pydantic import BaseModel, ConfigDict, NonNegativeInt
 
 Same = TypeVar("Same", bound="Frozen")
 
@@ -55,10 +52,21 @@ class Spec(Frozen):
         """The text it reads."""
         return ()
 
-    def trainings(self) -> tuple["Train", ...]:
+    def trainings(self) -> tuple["Fitting", ...]:
         """The trainings whose weights it measures."""
         return ()
+
+    def reads_checkpoints(self) -> bool:
+        """Whether it needs their earlier weights too, which a released model comes without."""
+        return False
 
     def pretrained(self) -> tuple[str, ...]:
         """The pretrained models it measures."""
         return ()
+
+
+class Fitting(Spec):
+    """A training of any kind. Its record's `weights` is the hash of the model that it made."""
+
+    corpus: str
+    seed: NonNegativeInt

@@ -4,7 +4,8 @@ from typing import Literal
 
 from pydantic import PositiveInt
 
-from spareparts.records.spec import Frozen, Spec, Split
+from spareparts.records.pretrained import Pretrained
+from spareparts.records.spec import Spec, Split
 from spareparts.records.training import Train
 
 OURS = "ours"
@@ -52,16 +53,6 @@ class TimeDecoding(Timing):
         return (self.model,)
 
 
-class Pretrained(Frozen):
-    """A model from Hugging Face. Without a name, a tiny untrained one of that family."""
-
-    family: Literal["t5", "bert"]
-    name: str | None
-
-    def label(self) -> str:
-        return self.name.rpartition("/")[2] if self.name else f"tiny {self.family}"
-
-
 class TimeSweep(Timing):
     """Time a sweep over all single heads, beside one stock evaluation for each head."""
 
@@ -83,7 +74,7 @@ class TimeSweep(Timing):
         return (self.model,) if isinstance(self.model, Train) else ()
 
     def pretrained(self) -> tuple[str, ...]:
-        return (self.model.name,) if isinstance(self.model, Pretrained) and self.model.name else ()
+        return self.model.pretrained() if isinstance(self.model, Pretrained) else ()
 
 
 class TimeScaling(Timing):

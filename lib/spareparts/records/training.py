@@ -11,7 +11,7 @@ from pydantic import (
     model_validator,
 )
 
-from spareparts.records.spec import Frozen, Spec, Split
+from spareparts.records.spec import Fitting, Frozen, Split
 
 Share = Annotated[float, Field(ge=0, lt=1)]
 
@@ -63,17 +63,15 @@ class Recipe(Frozen):
         return self
 
 
-class Train(Spec):
+class Train(Fitting):
     """Train a translator. It also stands for the resulting model in other specs."""
 
     kind: Literal["train"] = "train"
     verb = "train"
-    corpus: str
     subwords: PositiveInt
     """The size of the vocabulary, which the two languages share."""
     model: Transformer
     recipe: Recipe
-    seed: NonNegativeInt
 
     def label(self) -> str:
         shape = f"{self.model.family} {self.model.layers}x{self.model.width}"

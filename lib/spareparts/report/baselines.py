@@ -12,7 +12,7 @@ from spareparts.evaluation import scores
 from spareparts.records.record import Record
 from spareparts.records.training import Recipe, Train, Transformer
 from spareparts.report.intervals import Interval, bootstrap, paired_bootstrap
-from spareparts.report.theme import BLUE, GREY, subplots
+from spareparts.report.theme import BLUE, GREY, legend_above, panels
 
 METRICS = {
     "BLEU": ("bleu", scores.bleu),
@@ -133,30 +133,26 @@ def draw_learning_curves(trainings: Mapping[str, Sequence[Record]]) -> tuple[Any
     """A panel for each subject, with a pair of curves for each of its trainings."""
     from matplotlib import ticker
 
-    columns = min(len(trainings), 3)
-    rows = math.ceil(len(trainings) / columns)
-    figure, panels = subplots(rows, columns, height=2.6 * rows, squeeze=False)
+    figure, each = panels(trainings, columns=3, height=2.3)
     styles: dict[str, dict[str, Any]] = {
         "training": {"color": GREY},
         "validation": {"color": BLUE, "marker": "o", "ms": 2.5},
     }
     curves = []
-    for axes, (title, records) in zip(panels.flat, trainings.items(), strict=False):
-        for record in records:
+    for title, axes in each.items():
+        for record in trainings[title]:
             curve = learning_curve(record)
             for split, points in curve.groupby("split"):
                 axes.plot(
                     points["epoch"], points["perplexity"], lw=0.9, label=split, **styles[split]
                 )
             curves.append(curve.assign(subject=title, seed=dict(record.spec)["seed"]))
-        axes.set(title=title, xlabel="epoch", yscale="log", xlim=(0, None))
+        axes.set(xlabel="epoch", yscale="log", xlim=(0, None))
         axes.yaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
         axes.yaxis.set(major_formatter="{x:,.0f}", minor_formatter=ticker.NullFormatter())
-    for axes in panels.flat[len(trainings) :]:
-        axes.remove()
-    for axes in panels[:, 0]:
+    for axes in figure.axes[::3]:
         axes.set_ylabel("perplexity per subword")
-    panels[0, 0].legend(handles=panels[0, 0].lines[: len(styles)])
+    legend_above(figure)
     return figure, pd.concat(curves, ignore_index=True)[
         ["subject", "seed", "split", "epoch", "perplexity"]
     ]

@@ -4,8 +4,9 @@ The bootstraps take statistics of shape (items, k), and a function of `evaluatio
 their sums into a score. Given (seeds, items, k), they speak of the mean score over those seeds.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from statistics import NormalDist
 
 import numpy as np
@@ -58,8 +59,8 @@ def bootstrap(
     statistics: ArrayLike, score: Score, *, resamples: int = RESAMPLES, seed: int = 0
 ) -> Interval:
     """A score with its percentile interval over resampled items."""
-    values = _resampled_scores([statistics], score, resamples, seed)
-    return _percentiles(values[0])
+    values = resampled_scores([statistics], score, resamples, seed)
+    return percentiles(values[0])
 
 
 def paired_bootstrap(
@@ -72,8 +73,8 @@ def paired_bootstrap(
     seed: int = 0,
 ) -> Interval:
     """A score less the baseline's, on the same resampled items; in percent of it if `relative`."""
-    ours, theirs = _resampled_scores([statistics, baseline], score, resamples, seed)
-    return _percentiles(100 * (ours / theirs - 1) if relative else ours - theirs)
+    ours, theirs = resampled_scores([statistics, baseline], score, resamples, seed)
+    return percentiles(100 * (ours / theirs - 1) if relative else ours - theirs)
 
 
 def spread(values: ArrayLike) -> Spread:
@@ -97,10 +98,13 @@ def seed_interval(values: ArrayLike) -> Interval:
     return Interval(mean, mean - reach, mean + reach, (critical + power) * error)
 
 
-def _resampled_scores(
-    systems: Sequence[ArrayLike], score: Score, resamples: int, seed: int
+def resampled_scores(
+    systems: Iterable[ArrayLike], score: Score, resamples: int = RESAMPLES, seed: int = 0
 ) -> np.ndarray:
-    """Scores of shape (systems, 1 + resamples): on the items as they are, then on each resample."""
+    """Scores of shape (systems, 1 + resamples): on the items as they are, then on each resample.
+
+    Calls on equally many items draw the same resamples, so their scores are paired too.
+    """
     arrays = [np.asarray(system, dtype=np.float64) for system in systems]
     shapes = [array.shape for array in arrays]
     if any(
@@ -112,17 +116,24 @@ def _resampled_scores(
     def scores(counts: np.ndarray) -> np.ndarray:  # (rows, items) -> (systems, rows)
         return np.stack([score(counts @ a).reshape(-1, len(counts)).mean(axis=0) for a in arrays])
 
+    blocks = _draws(items, resamples, seed)
+    return np.concatenate([scores(counts.astype(np.float64)) for counts in blocks], axis=1)
+
+
+@lru_cache(maxsize=8)
+def _draws(items: int, resamples: int, seed: int) -> list[np.ndarray]:
+    """Blocks of rows that say how often each item is drawn. The first row draws each once."""
     random = np.random.default_rng(seed)
     step = max(1, _DRAWS_AT_ONCE // items)
-    blocks = [scores(np.ones((1, items)))]
+    blocks = [np.ones((1, items), dtype=np.uint8)]
     for start in range(0, resamples, step):
         draws = random.integers(items, size=(min(step, resamples - start), items))
-        counts = [np.bincount(row, minlength=items) for row in draws]
-        blocks.append(scores(np.array(counts, dtype=np.float64)))
-    return np.concatenate(blocks, axis=1)
+        blocks.append(np.array([np.bincount(row, minlength=items) for row in draws], np.uint8))
+    return blocks
 
 
-def _percentiles(values: np.ndarray) -> Interval:
+def percentiles(values: np.ndarray) -> Interval:
+    """From a statistic on the items as they are, followed by its value on each resample."""
     observed, resampled = values[0], values[1:]
     low, high = np.quantile(resampled, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])
     errors = NormalDist().inv_cdf((1 + CONFIDENCE) / 2) + NormalDist().inv_cdf(POWER)

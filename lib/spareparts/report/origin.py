@@ -8,8 +8,7 @@ from spareparts import __version__
 from spareparts.data.registry import registry
 from spareparts.records.keys import digest
 from spareparts.records.record import Record, record_name
-from spareparts.records.spec import Spec
-from spareparts.records.training import Train
+from spareparts.records.spec import Fitting, Spec
 from spareparts.report.escaping import latex
 
 TITLE = "Spare Parts: what a translation model can do without"
@@ -31,8 +30,8 @@ class Origin:
 
     def small_print(self) -> str:
         """The models, the data, the sample size and the seeds, then "rerun" and "synthetic"."""
-        trainings = [record.spec for record in self.records if isinstance(record.spec, Train)]
-        measured = [record for record in self.records if not isinstance(record.spec, Train)]
+        trainings = [record.spec for record in self.records if isinstance(record.spec, Fitting)]
+        measured = [record for record in self.records if not isinstance(record.spec, Fitting)]
         models = [_shape(training) for training in trainings]
         models += [name for record in measured for name in record.spec.pretrained()]
         data = [str(split) for record in measured for split in record.spec.splits()]
@@ -95,7 +94,7 @@ class Origin:
         """The processor time that the records took, over all their threads."""
         seconds = {"training": 0.0, "measuring": 0.0}
         for record in self.records:
-            work = "training" if isinstance(record.spec, Train) else "measuring"
+            work = "training" if isinstance(record.spec, Fitting) else "measuring"
             seconds[work] += record.provenance.cpu_seconds
         return seconds
 
@@ -106,7 +105,7 @@ def is_synthetic(spec: Spec) -> bool:
     return any(entry and entry.synthetic for entry in entries)
 
 
-def _shape(training: Train) -> str:
+def _shape(training: Fitting) -> str:
     return training.label().removeprefix(f"{training.corpus} ").rsplit(" seed ", 1)[0]
 
 

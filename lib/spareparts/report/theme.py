@@ -1,6 +1,7 @@
 """One look for every figure, and one colour for each method."""
 
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import cycle
 from typing import Any
@@ -20,6 +21,10 @@ METHODS = {
     "fairseq": ORANGE,
     "ctranslate2": GREEN,
     "importance": BLUE,
+    "ablation": ORANGE,
+    "reversed": BLACK,
+    "recomputed": SKY,
+    "repaired": GREEN,
     "magnitude": VERMILION,
     "groupreduce": GREEN,
     "svd": ORANGE,
@@ -61,6 +66,27 @@ def subplots(rows: int = 1, columns: int = 1, *, height: float = 3.2, **options:
 
     figure = Figure(figsize=(WIDTH, height))
     return figure, figure.subplots(rows, columns, **options)
+
+
+def panels(titles: Collection[str], columns: int, height: float) -> tuple[Any, dict[str, Any]]:
+    """A figure with axes for each title, in rows of this height."""
+    columns = min(columns, len(titles))
+    rows = math.ceil(len(titles) / columns)
+    figure, grid = subplots(rows, columns, height=height * rows + 0.3, squeeze=False)
+    for axes in grid.flat[len(titles) :]:
+        axes.remove()
+    for title, axes in zip(titles, grid.flat, strict=False):
+        axes.set_title(title)
+    return figure, dict(zip(titles, grid.flat, strict=False))
+
+
+def legend_above(figure: Any, columns: int = 3) -> None:
+    """One legend for all of a figure's panels."""
+    entries = {}
+    for axes in figure.axes:
+        handles, labels = axes.get_legend_handles_labels()
+        entries.update(zip(labels, handles, strict=True))
+    figure.legend(entries.values(), entries, loc="outside upper center", ncols=columns)
 
 
 @contextmanager

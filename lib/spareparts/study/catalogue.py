@@ -1,7 +1,7 @@
 """The baselines that profiles define by name, so that any chapter can take one as a subject."""
 
 from functools import cache
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, PositiveInt
 
@@ -56,12 +56,13 @@ class Baseline(Frozen):
 @cache
 def catalogue() -> dict[str, Baseline]:
     """The `models` of all profiles."""
+    return {name: Baseline(**fields) for name, fields in from_profiles("models").items()}
+
+
+def from_profiles(section: str) -> dict[str, Any]:
+    """The entries that the profiles have under one heading, all together."""
     profiles = (read_mapping(path) for path in sorted(Parameters.profiles.glob("*.yml")))
-    return {
-        name: Baseline(**fields)
-        for profile in profiles
-        for name, fields in profile.get("models", {}).items()
-    }
+    return {name: entry for each in profiles for name, entry in each.get(section, {}).items()}
 
 
 def _known(name: str) -> str:

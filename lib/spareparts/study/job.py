@@ -9,8 +9,7 @@ from spareparts.files import write_text
 from spareparts.records.folders import trained_folder
 from spareparts.records.keys import Inputs, key
 from spareparts.records.record import AnySpec, Record, find_records
-from spareparts.records.spec import Frozen
-from spareparts.records.training import Train
+from spareparts.records.spec import Fitting, Frozen
 
 
 class Job(Frozen):
@@ -49,7 +48,7 @@ class Job(Frozen):
     def is_done(self) -> bool:
         """Whether its record is there and, for a training, its weights too."""
         paths = find_records(self.records, self.spec.kind, self.key)
-        if paths and isinstance(self.spec, Train):
+        if paths and isinstance(self.spec, Fitting):
             return trained_folder(Record.load(paths[0]).values["weights"]).is_dir()
         return bool(paths)
 

@@ -79,3 +79,14 @@ def settled(needs: Needs) -> Needs:
     if isinstance(needs, str):
         raise TypeError(f"needs are specs, not text such as {needs!r}")
     return [settled(part) for part in (needs.values() if isinstance(needs, Mapping) else needs)]
+
+
+def answers(needs: Any, records: Records) -> Any:
+    """The same lists and mappings, with records in place of their specs and of later stages."""
+    if isinstance(needs, Spec):
+        return records[needs]
+    if callable(needs):
+        return answers(needs(records), records)
+    if isinstance(needs, Mapping):
+        return {name: answers(part, records) for name, part in needs.items()}
+    return [answers(part, records) for part in needs]

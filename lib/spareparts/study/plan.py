@@ -3,8 +3,11 @@
 from dataclasses import dataclass
 
 from spareparts.data.corpus import open_corpus
+from spareparts.records import heads
+from spareparts.records.pretrained import FineTune, Pretrained
+from spareparts.records.sample import Sample
 from spareparts.records.scoring import Scoring, Translate
-from spareparts.records.spec import Spec
+from spareparts.records.spec import Fitting, Spec
 from spareparts.records.timing import TimeSweep, TimeTraining, Timing
 from spareparts.records.training import Train
 
@@ -12,6 +15,8 @@ FLOPS = 5e10
 """What one core sustains in our training, roughly."""
 START_SECONDS = 5
 SENTENCE_TOKENS = 25
+PRETRAINED = {"t5": (3e9, 144), "bert": (6e9, 144)}
+"""The operations in a pass over one item, and the heads, of T5-small and of BERT-base."""
 LISTED = 12
 
 
@@ -22,6 +27,11 @@ def estimate(spec: Spec) -> float:
     elif isinstance(spec, Scoring):
         tokens = SENTENCE_TOKENS * (open_corpus(spec.corpus).size(spec.split) or 3000)
         work = _token_flops(spec.model) * tokens * (spec.beam if isinstance(spec, Translate) else 1)
+    elif isinstance(spec, FineTune):
+        drawn = Sample(corpus=spec.corpus, split="train", size=spec.items)
+        work = 3 * spec.epochs * _pass_flops(spec, drawn)
+    elif isinstance(spec, heads.OnSample):
+        work = sum(count * _pass_flops(spec.model, sample) for count, sample in _passes(spec))
     elif isinstance(spec, TimeTraining):
         short = spec.training.but(recipe=spec.training.recipe.but(updates=spec.updates))
         return 5 * spec.repeats * estimate(short)
@@ -30,6 +40,40 @@ def estimate(spec: Spec) -> float:
     else:
         raise TypeError(f"No estimate for {spec.kind}")
     return START_SECONDS + work / FLOPS
+
+
+def _passes(spec: heads.OnSample) -> list[tuple[float, Sample]]:
+    """How many teacher-forced passes over which samples the work on a model's heads is worth."""
+    model = getattr(spec.model, "base", spec.model)
+    if isinstance(model, Pretrained):
+        count, outcome = PRETRAINED[model.family][1], 1 if model.family == "bert" else 4
+    else:
+        count, outcome = 3 * model.model.layers * model.model.heads, 1 + 2 * spec.beam
+    match spec:
+        case heads.SweepHeads():
+            return [(count * outcome / 2, spec.sample)]
+        case heads.KeepOneHead():
+            trial = outcome if spec.by == "score" else 1
+            return [(count * trial, spec.chosen_on), (count * outcome / 8, spec.sample)]
+        case heads.PruneWeights():
+            return [((1 + len(spec.percents)) * outcome, spec.sample)]
+        case heads.PruneHeads(order=order):
+            steps = spec.percents[-1] // spec.step
+            passes: list[tuple[float, Sample]] = [((1 + len(spec.percents)) * outcome, spec.sample)]
+            if isinstance(order, heads.ByImportance):
+                passes.append((2 * (steps if order.recomputed else 1), order.on))
+            elif isinstance(order, heads.ByAblation):
+                passes.append((count / 2, order.on))
+            return passes + ([(steps * count / 10, spec.repair)] if spec.repair else [])
+    return [(5 * getattr(spec, "repeats", 1), spec.sample)]
+
+
+def _pass_flops(model: heads.Model, sample: Sample) -> float:
+    items = sample.size or open_corpus(sample.corpus).size(sample.split) or 3000
+    if isinstance(model, Train):
+        return items * SENTENCE_TOKENS * _token_flops(model)
+    base = model.base if isinstance(model, FineTune) else model
+    return items * (PRETRAINED[base.family][0] if base.name else 1e7)
 
 
 def _token_flops(training: Train) -> int:
@@ -54,7 +98,7 @@ class Plan:
 
     stored: list[Spec]
     missing: list[Spec]
-    lost: list[Train]
+    lost: list[Fitting]
     downloads: list[str]
 
     @property

@@ -6,8 +6,8 @@ from contextlib import closing
 from typing import Protocol
 
 from spareparts.errors import UserError
+from spareparts.records.spec import Fitting
 from spareparts.records.timing import Timing
-from spareparts.records.training import Train
 from spareparts.study.job import Job
 from spareparts.study.local import LocalExecutor
 from spareparts.study.options import Options
@@ -56,7 +56,7 @@ def _executor(options: Options) -> Executor:
 
 def _urgency(job: Job) -> tuple[bool, float]:
     """Measure a model while its weights are sure to be there; otherwise the longest job first."""
-    return isinstance(job.spec, Train), -estimate(job.spec)
+    return isinstance(job.spec, Fitting), -estimate(job.spec)
 
 
 def _drain(

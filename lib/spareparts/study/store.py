@@ -12,7 +12,7 @@ from spareparts.models.huggingface import hub
 from spareparts.records.folders import CHECKPOINTS, find_model, weights_hash
 from spareparts.records.keys import Inputs, key
 from spareparts.records.record import Record, find_records, record_name
-from spareparts.records.spec import Spec
+from spareparts.records.spec import Fitting, Spec
 from spareparts.records.timing import Timing
 from spareparts.records.training import Train
 from spareparts.study import provenance
@@ -79,7 +79,7 @@ class Store:
         return Plan(
             stored=[spec for spec in specs if spec not in missing],
             missing=missing,
-            lost=[spec for spec in missing if isinstance(spec, Train) and self.find(spec)],
+            lost=[spec for spec in missing if isinstance(spec, Fitting) and self.find(spec)],
             downloads=list(dict.fromkeys(addresses + models)),
         )
 
@@ -137,9 +137,10 @@ class Store:
             self._loaded[stamp] = Record.load(path)
         return self._loaded[stamp]
 
-    def _model(self, training: Train) -> Path | None:
+    def _model(self, training: Fitting, checkpoints: bool = False) -> Path | None:
         record = self.find(training)
-        return find_model(record.values["weights"], self._root) if record else None
+        folder = find_model(record.values["weights"], self._root) if record else None
+        return folder if folder and (not checkpoints or (folder / CHECKPOINTS).is_dir()) else None
 
     def _missing(self, specs: list[Spec]) -> list[Spec]:
         """The specs to compute, after the trainings whose weights they lack.
@@ -147,16 +148,19 @@ class Store:
         New weights have a new hash, so what was measured on the old ones is missing too.
         """
         absent = [spec for spec in specs if self.find(spec) is None]
-        needed = dict.fromkeys(training for spec in absent for training in spec.trainings())
-        untrained = [training for training in needed if self._model(training) is None]
+        needed = dict.fromkeys(
+            (training, spec.reads_checkpoints()) for spec in absent for training in spec.trainings()
+        )
+        untrained = [training for training, early in needed if not self._model(training, early)]
         stale = [spec for spec in specs if not set(spec.trainings()).isdisjoint(untrained)]
         return list(dict.fromkeys([*untrained, *absent, *stale]))
 
     def _ready_jobs(self, specs: list[Spec]) -> list[Job]:
         """The missing specs that wait for nothing."""
-        jobs = []
-        for spec in self._missing(specs):
-            models = [folder for training in spec.trainings() if (folder := self._model(training))]
+        jobs, missing = [], self._missing(specs)
+        for spec in missing:
+            trained = [training for training in spec.trainings() if training not in missing]
+            models = [folder for training in trained if (folder := self._model(training))]
             if len(models) < len(spec.trainings()) or (inputs := self._inputs(spec)) is None:
                 continue
             name = key(spec, inputs)

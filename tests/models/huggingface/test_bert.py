@@ -2,7 +2,6 @@ import pytest
 import torch
 
 from spareparts.errors import UserError
-from spareparts.models.huggingface import stock
 from spareparts.models.huggingface.tiny import tiny_bert
 
 TEXT = ["the dog ran off", "a", "a cat sat"]
@@ -12,7 +11,7 @@ TEXT = ["the dog ran off", "a", "a cat sat"]
 def test_logits_are_those_of_the_tokeniser_and_the_model_used_directly(pairs):
     bert = tiny_bert(TEXT)
     expected = bert.network(**bert.tokeniser(TEXT, pairs, padding=True, return_tensors="pt")).logits
-    torch.testing.assert_close(stock.classify(bert, bert.examples(TEXT, pairs), 12), expected)
+    torch.testing.assert_close(bert.classify(bert.examples(TEXT, pairs), 12), expected)
 
 
 def test_a_pair_has_two_segments_and_a_long_text_is_cut():
@@ -24,7 +23,7 @@ def test_a_pair_has_two_segments_and_a_long_text_is_cut():
 @pytest.mark.parametrize("family", ["bert", "distilbert", "roberta"])
 def test_the_longest_text_fits_a_tiny_model(family):
     bert = tiny_bert(TEXT, family=family)
-    assert stock.classify(bert, bert.examples(["a " * 500])).shape == (1, 3)
+    assert bert.classify(bert.examples(["a " * 500])).shape == (1, 3)
 
 
 def test_a_tiny_model_depends_on_its_seed_alone():

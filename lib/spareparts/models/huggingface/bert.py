@@ -4,13 +4,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from spareparts.errors import UserError
 from spareparts.heads import sweeps
 from spareparts.heads.blocks import Block, Classifier
-from spareparts.heads.interface import Example, paired
+from spareparts.heads.interface import Example, by_batch, paired
 from spareparts.heads.names import Head, Site
 from spareparts.models.huggingface.base import Adapter, View, adopt
 
@@ -47,6 +48,14 @@ class Bert(Adapter):
             example._replace(segments=fields.get("token_type_ids", ()))
             for example, fields in zip(examples, encoded, strict=True)
         ]
+
+    def classify(self, examples: Sequence[Example], tokens: int = 512) -> Tensor:
+        """(examples, labels) logits, from batches of at most `tokens` once padded."""
+
+        def forward(batch: list[Example]) -> Tensor:
+            return self.network(**self.inputs(batch)).logits.cpu()
+
+        return torch.stack(by_batch(self.network, forward, examples, tokens))
 
     def sweep(
         self, examples: Sequence[Example], heads: Iterable[Head]

@@ -7,12 +7,13 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from transformers import GenerationConfig
 from transformers.models.t5.modeling_t5 import T5Attention
 
 from spareparts.evaluation.decoding import Marks
 from spareparts.heads import sweeps
 from spareparts.heads.blocks import Block, EncoderDecoder
-from spareparts.heads.interface import Example, paired
+from spareparts.heads.interface import Example, by_batch, paired
 from spareparts.heads.names import Head, Site
 from spareparts.heads.words import Output
 from spareparts.models.huggingface.base import Adapter, View, adopt
@@ -42,6 +43,30 @@ class T5(Adapter):
     def limit(source_length: int) -> int:
         """The most tokens that a translation may have."""
         return 2 * source_length + 10
+
+    def translate(self, sentences: Sequence[str], beam: int = 1) -> list[str]:
+        if beam > 1:
+            return self.generate(sentences, beam)
+        return self.decode(sweeps.translations(self.blocks(), self.encode(sentences), self.limit))
+
+    def generate(self, sentences: Sequence[str], beam: int = 1, tokens: int = 1024) -> list[str]:
+        """transformers' own search, on batches of at most `tokens` source tokens once padded."""
+        config = self.network.config
+
+        def search(batch: list[Example]) -> list[list[int]]:
+            limits = [self.limit(len(example.source)) for example in batch]
+            settings = GenerationConfig(
+                num_beams=beam,
+                max_new_tokens=max(limits),
+                decoder_start_token_id=config.decoder_start_token_id,
+                eos_token_id=config.eos_token_id,
+                pad_token_id=config.pad_token_id,
+            )
+            rows = self.network.generate(**self.inputs(batch), generation_config=settings).tolist()
+            return [row[1 : 1 + limit] for row, limit in zip(rows, limits, strict=True)]
+
+        examples = [Example(source) for source in self.encode(sentences)]
+        return self.decode(by_batch(self.network, search, examples, tokens))
 
     def sweep(
         self, sentences: Sequence[str], heads: Iterable[Head]

@@ -54,6 +54,77 @@ models:
     title: Multi30k, trial 5
     recipe: {updates: 1602, tokens_per_update: 1024, learning_rate: 6e-3, warmup: 400, decay: linear}
 
+head_subjects:
+  multi30k: &ours
+    title: Multi30k
+    model: multi30k
+    test: {corpus: multi30k-de-en, split: test}
+    calibration: {corpus: multi30k-de-en, split: train, size: 1000}
+    held_out: {corpus: multi30k-de-en, split: valid}
+    orders: [importance, per token, unnormalised, recomputed, repaired, ablation, ablation by loss,
+             weight norm, random, reversed]
+    spare: 20
+    timed: 256
+  iwslt:
+    <<: *ours
+    title: IWSLT14 sample
+    model: iwslt
+    test: {corpus: iwslt14-de-en-60k, split: test, size: 1000}
+    calibration: {corpus: iwslt14-de-en-60k, split: train, size: 1000}
+    held_out: {corpus: iwslt14-de-en-60k, split: valid, size: 1000}
+    timed: null
+  t5:
+    title: T5-small
+    model: {family: t5, name: google-t5/t5-small}
+    test: {corpus: newstest-en-fr, split: valid, size: 400}  # newstest2013
+    calibration: &newstest2014 {corpus: newstest-en-fr, split: test, size: 300}
+    held_out: *newstest2014
+    choose_by: loss
+    shifted: {corpus: mtnt-en-fr-1011, split: test, size: 400}
+    orders: [importance, recomputed, repaired, ablation, random]
+    random_draws: 2
+    spare: 20
+  bert:
+    title: BERT on MNLI
+    model: &tuned
+      base: {family: bert, name: google-bert/bert-base-uncased}
+      corpus: mnli-sample
+      items: 16000
+      epochs: 1
+      batch: 32
+      learning_rate: 5e-5
+      seed: 1
+    test: {corpus: mnli-sample, split: valid, size: 500}
+    calibration: {corpus: mnli-sample, split: train, size: 500}
+    held_out: {corpus: mnli-sample, split: train, size: 150}
+    choose_by: loss
+    shifted: {corpus: mnli-sample, split: mismatched, size: 500}
+    orders: [importance, recomputed, random]
+    random_draws: 2
+    spare: 40
+    timed: 64
+  sst2:
+    title: DistilBERT on SST-2
+    model: {family: bert, name: distilbert/distilbert-base-uncased-finetuned-sst-2-english}
+    test: {corpus: sst2, split: valid}
+    calibration: {corpus: sst2, split: train, size: 1000}
+    orders: [importance, recomputed, repaired, ablation, random]
+    spare: 60
+  # These two are not in the book. Each takes an hour or two on one core.
+  cola: &glue
+    title: BERT on CoLA
+    model: {<<: *tuned, corpus: cola, items: null, epochs: 2, learning_rate: 3e-5}
+    test: {corpus: cola, split: valid}
+    calibration: {corpus: cola, split: train, size: 1000}
+    orders: [importance, random]
+    spare: 50
+  mrpc:
+    <<: *glue
+    title: BERT on MRPC
+    model: {<<: *tuned, corpus: mrpc, items: null, epochs: 2, learning_rate: 3e-5}
+    test: {corpus: mrpc, split: valid}
+    calibration: {corpus: mrpc, split: train, size: 1000}
+
 baselines:
   subjects: [multi30k, iwslt, wmt-check]
   train_seeds: [1, 2, 3]
@@ -69,6 +140,18 @@ baselines:
   learning_rate: null
   dropout: null
   beam: null
+
+heads:
+  subjects: [multi30k, iwslt, t5, bert, sst2]
+  train_seeds: [1, 2, 3]
+  sample_seed: 1
+  attention_heads: null
+  sentences: null
+  calibration_sentences: null
+  epoch_subjects: [multi30k, iwslt]
+  head_counts: [2, 8, 16]
+  batch_sizes: [1, 4, 16, 64]
+  repeats: 5
 
 speed:
   subject: multi30k

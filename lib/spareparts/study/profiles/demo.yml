@@ -19,10 +19,46 @@ models:
     title: Toy language, trial 2
     recipe: {<<: *recipe, updates: 115}
 
+head_subjects:
+  toy:
+    title: Toy language
+    model: toy
+    test: &test {corpus: toy, split: test}
+    calibration: &calibration {corpus: toy, split: train, size: 100}
+    held_out: &held-out {corpus: toy, split: valid, size: 50}
+    shifted: {corpus: toy-shifted, split: test}
+    orders: [importance, repaired, ablation, random]
+    random_draws: 1
+    spare: 20
+  toy-t5:
+    title: Tiny T5
+    model: &tuned
+      {base: {family: t5, name: null}, corpus: toy, items: null, epochs: 1, batch: 32,
+       learning_rate: 1e-2, seed: 1}
+    test: *test
+    calibration: *calibration
+    orders: [importance]
+    spare: 20
+  toy-bert:
+    title: Tiny BERT
+    model: {<<: *tuned, base: {family: bert, name: null}, corpus: toy-labelled, learning_rate: 3e-3}
+    test: {corpus: toy-labelled, split: valid}
+    calibration: {corpus: toy-labelled, split: train, size: 100}
+    orders: [importance]
+    spare: 40
+    timed: 64
+
 baselines:
   subjects: [toy]
   train_seeds: [1, 2]
   trials: [toy-trial-1, toy-trial-2]
+
+heads:
+  subjects: [toy, toy-t5, toy-bert]
+  train_seeds: [1]
+  epoch_subjects: [toy]
+  head_counts: [2, 4]
+  batch_sizes: [16]
 
 speed:
   subject: toy

@@ -1,0 +1,33 @@
+"""Fine-tune a pretrained model, and leave it in the workspace under the hash of its weights."""
+
+import shutil
+
+import numpy as np
+
+from spareparts.data.corpus import open_corpus
+from spareparts.experiments.subjects import open_pretrained
+from spareparts.experiments.tasks import open_task
+from spareparts.experiments.workbench import Workbench
+from spareparts.models.huggingface.tuning import fine_tune
+from spareparts.models.weights import count_parameters
+from spareparts.records.folders import keep_model
+from spareparts.records.pretrained import FineTune
+from spareparts.records.record import Measurement
+from spareparts.records.sample import Sample
+
+
+def run(spec: FineTune, bench: Workbench) -> Measurement:
+    """`loss` has each update's nats per target, with dropout on."""
+    subject = open_pretrained(spec.base, open_corpus(spec.corpus), bench, spec.seed)
+    sample = Sample(corpus=spec.corpus, split="train", size=spec.items, seed=spec.seed)
+    examples = open_task(subject, sample).examples
+    losses = fine_tune(subject, examples, spec, bench.folder / "resume.pt", bench.progress)
+    scratch = bench.folder / "model"
+    shutil.rmtree(scratch, ignore_errors=True)
+    subject.save(scratch)
+    values = {
+        "weights": keep_model(scratch),
+        "parameters": count_parameters(subject.network),
+        "items": len(examples),
+    }
+    return Measurement(values, {"loss": np.array(losses, dtype=np.float32)})

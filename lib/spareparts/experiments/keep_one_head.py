@@ -1,0 +1,36 @@
+"""Cut attentions down to one head each."""
+
+from collections.abc import Sequence
+
+from spareparts.evaluation.outcomes import Outcome
+from spareparts.experiments.subjects import open_subject
+from spareparts.experiments.tasks import open_task
+from spareparts.experiments.workbench import Workbench, each
+from spareparts.heads.gates import masked
+from spareparts.heads.inventory import all_heads
+from spareparts.heads.names import Head
+from spareparts.heads.orders import all_but
+from spareparts.records.heads import KeepOneHead
+from spareparts.records.record import Measurement
+
+
+def run(spec: KeepOneHead, bench: Workbench) -> Measurement:
+    """The outcomes are the whole model's, one for each `kept` head, and that of all cuts."""
+    subject = open_subject(spec, bench)
+    task, trial = (open_task(subject, sample, spec.beam) for sample in spec.samples())
+
+    def merit_alone(head: Head) -> float:
+        with masked(subject, all_but(subject, [head])):
+            return trial.merit(trial.measure(subject, spec.by), spec.by)
+
+    def keeping(kept: Sequence[Head]) -> Outcome:
+        with masked(subject, all_but(subject, kept)):
+            return task.outcome(subject)
+
+    heads = all_heads(subject)
+    merits = dict(zip(heads, bench.resumable("merits", heads, each(merit_alone)), strict=True))
+    sites = dict.fromkeys(head.site for head in heads)
+    kept = [max((h for h in heads if h.site == site), key=merits.__getitem__) for site in sites]
+    cuts = [*([head] for head in kept), kept]
+    outcomes = [task.outcome(subject), *bench.resumable("cuts", cuts, each(keeping))]
+    return task.measurement(outcomes, kept=list(map(str, kept)))

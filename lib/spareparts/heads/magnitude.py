@@ -1,0 +1,47 @@
+"""The rival of head pruning: zero as many single weights, wherever in the attentions they lie."""
+
+import warnings
+
+import torch
+from torch import Tensor, nn
+
+from spareparts.errors import UserError
+from spareparts.heads.interface import Model
+
+
+def projections(model: Model) -> list[nn.Linear]:
+    """The layers that hold the heads' weights."""
+    attentions = model.attentions().values()
+    return [linear for a in attentions for linear in (a.q_proj, a.k_proj, a.v_proj, a.out_proj)]
+
+
+def zero_smallest(model: Model, share: float) -> None:
+    """Zero this share of the projections' weights in place, by magnitude across the whole model.
+
+    It is as many weights as removing that share of the heads takes away.
+    """
+    if not 0 <= share <= 1:
+        raise UserError(f"A share of the weights lies between 0 and 1, and {share} does not.")
+    weights = [linear.weight.detach() for linear in projections(model)]
+    sizes = torch.cat([weight.abs().flatten() for weight in weights])
+    small = torch.zeros_like(sizes, dtype=torch.bool)
+    small[sizes.topk(round(share * len(sizes)), largest=False, sorted=False).indices] = True
+    for weight, chosen in zip(weights, small.split([w.numel() for w in weights]), strict=True):
+        weight.masked_fill_(chosen.view_as(weight), 0)
+
+
+def skip_zeros(model: Model) -> None:
+    """Have the projections multiply in PyTorch's sparse (CSR) format, for inference only."""
+    for linear in projections(model):
+        linear.forward = _SparseProduct(linear)  # type: ignore[method-assign]
+
+
+class _SparseProduct:
+    def __init__(self, linear: nn.Linear) -> None:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
+            self.weight, self.bias = linear.weight.detach().to_sparse_csr(), linear.bias
+
+    def __call__(self, x: Tensor) -> Tensor:
+        y = (self.weight @ x.flatten(0, -2).T).T.unflatten(0, x.shape[:-1]).contiguous()
+        return y if self.bias is None else y.add_(self.bias)

@@ -1,0 +1,90 @@
+"""Fine-tuning that can be stopped, and goes on to the same weights."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from pickle import UnpicklingError
+from random import Random
+
+import torch
+
+from spareparts.errors import UserError
+from spareparts.files import atomic
+from spareparts.heads.interface import Example, Subject, sorted_batches
+from spareparts.records.pretrained import FineTune
+
+SAVE_SECONDS = 240.0
+PASS_TOKENS = 512
+"""An update's batch is sorted and taken in passes of this size, which need little padding."""
+WEIGHT_DECAY = 0.01
+CLIP_NORM = 1.0
+
+
+def fine_tune(
+    subject: Subject,
+    examples: Sequence[Example],
+    spec: FineTune,
+    state: Path,
+    progress: Callable[[int, int], None],
+) -> list[float]:
+    """Train in place, going on from `state` if that file is there. Returns each update's loss."""
+    network, batches = subject.network, _batches(examples, spec)
+    groups = [
+        {"params": [p for p in network.parameters() if p.ndim > 1], "weight_decay": WEIGHT_DECAY},
+        {"params": [p for p in network.parameters() if p.ndim == 1], "weight_decay": 0.0},
+    ]
+    optimiser = torch.optim.AdamW(groups, fused=True)
+    losses = _restore(network, optimiser, state) if state.exists() else []
+    warmup, saved = math.ceil(len(batches) / 10), time.monotonic()
+    network.train()
+    for done in range(len(losses), len(batches)):
+        torch.manual_seed(spec.seed * len(batches) + done)
+        ramp = min((done + 1) / warmup, (len(batches) - done) / max(1, len(batches) - warmup))
+        for group in optimiser.param_groups:
+            group["lr"] = spec.learning_rate * ramp
+        losses.append(_update(subject, batches[done], optimiser))
+        if not math.isfinite(losses[-1]):
+            raise UserError(
+                f"The fine-tuning diverged after {done} updates: its loss is not finite. "
+                f"Try a learning rate below {spec.learning_rate:g}."
+            )
+        if time.monotonic() - saved >= SAVE_SECONDS:
+            with atomic(state) as draft:
+                torch.save([network.state_dict(), optimiser.state_dict(), losses], draft)
+            saved = time.monotonic()
+        progress(done + 1, len(batches))
+    network.eval()
+    return losses
+
+
+def _batches(examples: Sequence[Example], spec: FineTune) -> list[Sequence[Example]]:
+    random = Random(spec.seed).random
+    epochs = [sorted(examples, key=lambda _: random()) for _ in range(spec.epochs)]
+    return [each[n : n + spec.batch] for each in epochs for n in range(0, len(each), spec.batch)]
+
+
+def _update(subject: Subject, batch: Sequence[Example], optimiser: torch.optim.Optimizer) -> float:
+    targets, total = sum(len(example.target) for example in batch), 0.0
+    for _, part in sorted_batches(batch, PASS_TOKENS):
+        loss = subject.losses(part).sum() / targets
+        loss.backward()
+        total += loss.item()
+    torch.nn.utils.clip_grad_norm_(subject.network.parameters(), CLIP_NORM)
+    optimiser.step()
+    optimiser.zero_grad(set_to_none=False)
+    return total
+
+
+def _restore(
+    network: torch.nn.Module, optimiser: torch.optim.Optimizer, state: Path
+) -> list[float]:
+    try:
+        weights, moments, losses = torch.load(state, map_location="cpu")
+    except (RuntimeError, OSError, EOFError, UnpicklingError) as error:
+        raise UserError(
+            f"The checkpoint {state} is damaged. Delete it to train from the start."
+        ) from error
+    network.load_state_dict(weights)
+    optimiser.load_state_dict(moments)
+    return losses

@@ -1,0 +1,66 @@
+"""How pruning fares in the course of training. A subject comes as a curve for each epoch."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from spareparts.records.record import Record
+from spareparts.report.heads.effects import asked, levels
+from spareparts.report.intervals import percentiles
+from spareparts.report.theme import legend_above, palette, panels
+
+PERCENT = 40
+"""The share of the heads for which the paper reports what is kept."""
+
+
+def kept(curve: Record, percent: int = PERCENT) -> np.ndarray:
+    """The pruned checkpoint's score, in percent of the whole one's."""
+    found = levels(curve)
+    return 100 * found[1 + asked(curve).percents.index(percent)] / found[0].clip(1e-9)
+
+
+def rise(curves: Sequence[Record]) -> np.ndarray:
+    """How much more is kept halfway through training than at the first checkpoint."""
+    return kept(curves[(len(curves) - 1) // 2]) - kept(curves[0])
+
+
+def gini(curve: Record) -> float:
+    """The inequality of the heads' importance: 0 if all are equal, near 1 if one has it all."""
+    scores = np.array(list(curve.values["scores"].values()))
+    return float(np.abs(scores[:, None] - scores).mean() / (2 * scores.mean()))
+
+
+def rows(curves: Sequence[Record]) -> list[dict[str, Any]]:
+    return [
+        {
+            "epoch": epoch,
+            "updates": asked(curve).update,
+            "whole": levels(curve)[0, 0],
+            "kept (%)": percentiles(kept(curve)),
+            "since the epoch before": percentiles(kept(curve) - kept(curves[epoch - 2]))
+            if epoch > 1
+            else None,
+            "Gini": gini(curve),
+        }
+        for epoch, curve in enumerate(curves, 1)
+    ]
+
+
+def draw(subjects: Mapping[str, Sequence[Record]]) -> tuple[Any, pd.DataFrame]:
+    figure, each = panels(subjects, columns=2, height=2.6)
+    found = []
+    for title, axes in each.items():
+        curves = subjects[title]
+        epochs = range(1, len(curves) + 1)
+        for percent, colour in palette(asked(curves[0]).percents).items():
+            points = [percentiles(kept(curve, percent)) for curve in curves]
+            low, high = [point.low for point in points], [point.high for point in points]
+            axes.fill_between(epochs, low, high, color=colour, alpha=0.2, lw=0)
+            label = f"{percent}% of heads removed"
+            axes.plot(epochs, [p.value for p in points], "o-", color=colour, ms=3, label=label)
+            found += [(title, n, percent, point) for n, point in enumerate(points, 1)]
+        axes.set(xlabel="epoch", ylabel="BLEU kept (%)", xticks=epochs, ylim=(0, None))
+    legend_above(figure)
+    return figure, pd.DataFrame(found, columns=["subject", "epoch", "removed (%)", "kept (%)"])

@@ -1,0 +1,127 @@
+"""Exhibits and claims of a chapter that puts the same questions to several subjects.
+
+Their needs map each subject's title to its specs. The functions that draw, tabulate and weigh are
+given the same lists and mappings, with records in place of the specs.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from spareparts.report.claims import Claim, Evidence, Rule
+from spareparts.report.figures import Drawing
+from spareparts.report.theme import subplots
+from spareparts.study.chapter import Chapter
+from spareparts.study.needs import Needs, Records, answers
+
+Row = dict[str, Any]
+Weigh = Callable[[Any], Evidence]
+NO_SUBJECT = "This applies to none of the subjects of this run."
+
+
+class _Case(NamedTuple):
+    claim: Claim
+    needs: Mapping[str, Needs]
+    weigh: Weigh
+    on: Sequence[str]
+
+
+@dataclass
+class BySubject:
+    """A chapter, seen subject by subject."""
+
+    chapter: Chapter
+    _cases: list[_Case] = field(default_factory=list)
+
+    def figure(
+        self, id: str, needs: Mapping[str, Needs], draw: Callable[[Any], Drawing], **words: str
+    ) -> None:
+        """`draw` takes all subjects at once. The `words` are the caption and the alt text."""
+        show = self.chapter.figure(id, needs=needs, **words)
+        show(lambda records: draw(answers(needs, records)) if needs else _blank())
+
+    def table(
+        self,
+        id: str,
+        needs: Mapping[str, Needs],
+        rows: Callable[[Any], Row | Iterable[Row]],
+        *,
+        caption: str,
+        formats: Mapping[str, str] | None = None,
+        note: Callable[[Records], str] = lambda _: "",
+    ) -> None:
+        """`rows` takes one subject, and gives one row or several."""
+
+        @self.chapter.table(id, needs=needs, caption=caption, formats=formats if needs else None)
+        def _(records: Records) -> tuple[pd.DataFrame, str]:
+            table = []
+            for title, found in answers(needs, records).items():
+                made = rows(found)
+                table += [
+                    {"subject": title} | row for row in ([made] if isinstance(made, dict) else made)
+                ]
+            return pd.DataFrame(table or [{"subject": NO_SUBJECT}]), note(records)
+
+    def claim(
+        self,
+        id: str,
+        claim: str,
+        *,
+        paper: str,
+        rule: Rule,
+        needs: Mapping[str, Needs],
+        on: Sequence[str],
+        figures: Sequence[str],
+    ) -> Callable[[Weigh], None]:
+        """Judge a claim `on` some subjects; in a rerun that has none of them, on its first."""
+        on = [title for title in on if title in needs] or list(needs)[:1]
+        subject, judged = " and ".join(on) or "none", {title: needs[title] for title in on}
+
+        def judge(weigh: Weigh) -> None:
+            self._cases.append(_Case(Claim(id, "", claim, subject, paper, rule), needs, weigh, on))
+
+            @self.chapter.claim(
+                id, claim, subject=subject, paper=paper, rule=rule, needs=judged, figures=figures
+            )
+            def _(records: Records) -> Evidence | dict[str, Evidence]:
+                found = {title: weigh(each) for title, each in answers(judged, records).items()}
+                return found[on[0]] if len(found) == 1 else found
+
+        return judge
+
+    def verdicts(self, id: str) -> None:
+        """Show every claim so far on every subject that it applies to."""
+        cases = sorted(self._cases, key=lambda case: case.claim.id)
+        caption = (
+            "Each claim's statistic with its 95% interval, and what its rule makes of it. A star "
+            "marks the subjects on which the claim is judged. The last column is the smallest "
+            "true effect that the comparison would detect four times in five."
+        )
+
+        @self.chapter.table(id, needs=[case.needs for case in cases], caption=caption)
+        def _(records: Records) -> tuple[pd.DataFrame, str]:
+            rows = [row for case in cases for row in _verdicts(case, records)]
+            rules = " ".join(f"{case.claim.id}: {case.claim.rule}." for case in cases)
+            return pd.DataFrame(rows), rules
+
+
+def _verdicts(case: _Case, records: Records) -> Iterable[Row]:
+    for title, found in answers(case.needs, records).items():
+        evidence = case.weigh(found)
+        yield {
+            "claim": case.claim.id,
+            "subject": title + " *" * (title in case.on),
+            "n": evidence.n,
+            "statistic": evidence.interval,
+            "verdict": case.claim.judge(evidence).outcome.replace(" at this scale", ""),
+            "detectable": evidence.interval.detectable,
+        }
+
+
+def _blank() -> Drawing:
+    figure, axes = subplots(height=0.5)
+    axes.set_axis_off()
+    axes.text(0.5, 0.5, NO_SUBJECT, ha="center")
+    return figure, pd.DataFrame({"subject": []})

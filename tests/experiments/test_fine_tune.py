@@ -1,0 +1,65 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from spareparts.errors import UserError
+from spareparts.evaluation.outcomes import from_arrays
+from spareparts.experiments import fine_tune, prune_heads, sweep_heads
+from spareparts.models.huggingface import tuning
+from spareparts.records.folders import trained_folder
+from spareparts.records.heads import ByAblation, PruneHeads, SweepHeads
+from spareparts.records.pretrained import FineTune, Pretrained
+from spareparts.records.sample import Sample
+
+
+def short(family, **changes):
+    return FineTune(
+        base=Pretrained(family=family, name=None),
+        corpus="toy" if family == "t5" else "toy-labelled",
+        **{"items": 320, "epochs": 2, "batch": 32, "learning_rate": 5e-3, "seed": 1} | changes,
+    )
+
+
+@pytest.mark.parametrize("family", ["t5", "bert"])
+def test_a_model_learns_and_its_sweep_agrees_with_slicing(family, new_bench):
+    spec = short(family)
+    tuned = fine_tune.run(spec, new_bench())
+    assert tuned.arrays["loss"][-3:].mean() < tuned.arrays["loss"][:3].mean()
+
+    models = {spec: trained_folder(tuned.values["weights"])}
+    on = {"model": spec, "sample": Sample(corpus=spec.corpus, split="valid", size=12)}
+    order = ByAblation(on=on["sample"], by="loss")
+    swept = sweep_heads.run(SweepHeads(**on), new_bench(models=models))
+    step = round(100 / len(swept.values["heads"]))  # one head
+    curve = PruneHeads(**on, order=order, percents=(step,), step=step)
+    pruned = prune_heads.run(curve, new_bench(models=models))
+    masked, sliced = from_arrays(swept.arrays), from_arrays(pruned.arrays)
+    row = 1 + masked.loss[1:, :, 0].sum(axis=1).argmin()
+    assert pruned.values["removed"] == [swept.values["heads"][row - 1]]
+    assert np.array_equal(sliced.score, masked.score[[0, row]])
+    assert sliced.loss == pytest.approx(masked.loss[[0, row]], abs=2e-3)
+
+
+def test_a_stopped_fine_tuning_ends_with_the_same_weights(new_bench, monkeypatch):
+    def stop(done, _total):
+        if done == 4:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(tuning, "SAVE_SECONDS", 0)
+    spec, bench, steps = short("bert", items=96), new_bench(stop), []
+    with pytest.raises(KeyboardInterrupt):
+        fine_tune.run(spec, bench)
+    bench = replace(bench, progress=lambda done, _: steps.append(done))
+    assert fine_tune.run(spec, bench).values == fine_tune.run(spec, new_bench()).values
+    assert steps == [5, 6]
+
+    state = bench.folder / "resume.pt"
+    state.write_bytes(state.read_bytes()[:1000])
+    with pytest.raises(UserError, match=r"resume\.pt is damaged"):
+        fine_tune.run(spec, bench)
+
+
+def test_a_fine_tuning_that_diverges_fails_with_its_cause(bench):
+    with pytest.raises(UserError, match="diverged"):
+        fine_tune.run(short("bert", learning_rate=1e30), bench)
