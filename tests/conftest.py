@@ -1,4 +1,6 @@
 import os
+import resource
+from contextlib import contextmanager
 from types import SimpleNamespace
 
 import pytest
@@ -29,6 +31,25 @@ def home(request, tmp_path, monkeypatch):
         pytest.skip("SPAREPARTS_DATA is not set")
     monkeypatch.setenv("SPAREPARTS_HOME", str(tmp_path / "home"))
     return tmp_path / "home"
+
+
+@pytest.fixture
+def room_for(monkeypatch):
+    """Within `room_for(size)`, the disk has room for no larger file, for new processes too."""
+    # Python would cache half of a module's bytecode, and fail to import it ever after.
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    monkeypatch.setattr("sys.dont_write_bytecode", True)
+
+    @contextmanager
+    def limited(size):
+        limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+        try:
+            yield
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+    return limited
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -100,6 +101,13 @@ def test_a_damaged_record_is_named_and_never_used(saved, damage):
     damage(saved)
     with pytest.raises(UserError, match=f"{saved.name} is damaged"):
         Record.load(saved)
+
+
+def test_a_record_outlasts_a_replacement_that_finds_no_room(saved, tmp_path, room_for):
+    new = replace(Record.load(saved), values={"text": "x" * 9000}, arrays={"bleu": np.zeros(1)})
+    with pytest.raises(OSError, match="too large"), room_for(8000):  # enough for the arrays
+        new.save(tmp_path)
+    assert Record.load(saved).arrays["bleu"].shape == (2, 3)
 
 
 def test_a_newer_format_is_refused(saved):

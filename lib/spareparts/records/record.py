@@ -13,7 +13,7 @@ import numpy as np
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
 from spareparts.errors import UserError
-from spareparts.files import atomic, write_text
+from spareparts.files import atomic
 from spareparts.records.keys import Inputs, digest
 from spareparts.records.scoring import Likelihood, Translate
 from spareparts.records.spec import Frozen, Spec
@@ -95,15 +95,18 @@ class Record:
             "arrays": None,
             "provenance": self.provenance.model_dump(mode="json"),
         }
+        packed = io.BytesIO()
         if self.arrays:
-            packed = io.BytesIO()
             np.savez_compressed(packed, **self.arrays)  # type: ignore[arg-type]
             body["arrays"] = sha256(packed.getvalue()).hexdigest()
-            with atomic(path.with_suffix(".npz")) as draft:
-                draft.write_bytes(packed.getvalue())
         body = json.loads(json.dumps(body))  # the checksum is of what a reader will see
         body["checksum"] = digest(body)
-        write_text(path, json.dumps(body, indent=1, ensure_ascii=False) + "\n")
+        with atomic(path) as draft:
+            draft.write_bytes(f"{json.dumps(body, indent=1, ensure_ascii=False)}\n".encode())
+            if self.arrays:
+                with atomic(path.with_suffix(".npz")) as arrays:
+                    arrays.write_bytes(packed.getvalue())
+                    path.unlink(missing_ok=True)  # a record being replaced must not outlive its own
         return path
 
     @classmethod
