@@ -1,10 +1,27 @@
-"""The one exception that users are meant to read."""
+"""The faults that users are meant to read."""
 
+import errno
 from importlib.util import find_spec
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+MAKE_ROOM = "Make room on that disk, and run the same command again."
 
 
 class UserError(Exception):
     """A fault the user can mend. Commands print its message, which names the cause, and no more."""
+
+
+def message_for(error: BaseException) -> str | None:
+    """What to tell the user of a fault that they can mend; None for any other."""
+    if isinstance(error, UserError):
+        return str(error)
+    if isinstance(error, RuntimeError) and isinstance(error.__context__, OSError):
+        error = error.__context__  # as PyTorch reports a write that failed
+    if not (isinstance(error, OSError) and error.errno):
+        return None
+    place = f": {error.filename}" if error.filename else ""
+    cure = f" {MAKE_ROOM}" if error.errno in _NO_ROOM else ""
+    return f"{error.strerror}{place}.{cure}"
 
 
 def require_environment() -> None:

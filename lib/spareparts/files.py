@@ -1,5 +1,6 @@
 """Where things are kept, and how they are written so that a crash leaves nothing half-done."""
 
+import glob
 import hashlib
 import os
 import shutil
@@ -35,24 +36,57 @@ def file_hash(path: Path) -> str:
 
 
 @contextmanager
-def atomic(target: Path) -> Iterator[Path]:
-    """Yield a path at which to make a file or a folder; it becomes `target` only if all goes well.
-
-    A file replaces any earlier one. A folder must be new, so hold a lock while making it.
-    """
+def drafting(target: Path) -> Iterator[Path]:
+    """Yield an unused, hidden path beside `target`, and remove whatever is left there."""
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.partial")
     try:
+        yield draft
+    except OSError as error:
+        error.filename = error.filename or target  # a write that fails does not say where
+        raise
+    finally:
+        remove(draft)
+
+
+@contextmanager
+def atomic(target: Path) -> Iterator[Path]:
+    """Yield a path at which to make a file or a folder; it becomes `target` only if all goes well.
+
+    A file replaces any earlier one. A folder must be new, so make it while it is `locked`.
+    """
+    with drafting(target) as draft:
         yield draft
         for path in draft.rglob("*") if draft.is_dir() else [draft]:
             if path.is_file():
                 with path.open("rb") as file:
                     os.fsync(file.fileno())
         draft.replace(target)
-    finally:
-        if draft.is_dir():
-            shutil.rmtree(draft)
-        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def locked(target: Path) -> Iterator[None]:
+    """Wait until no one else is making `target`, and clear away the drafts of killed processes."""
+    from filelock import FileLock  # slow to import, and only writers need it
+
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{target}.lock"):
+        remove_drafts(target.parent, f"{glob.escape(target.name)}.*")
+        yield
+
+
+def remove_drafts(folder: Path, pattern: str = "*") -> None:
+    """Remove the drafts of the names that match. No one may be at work on them."""
+    for draft in folder.glob(f".{pattern}.partial"):
+        remove(draft)
+
+
+def remove(path: Path) -> None:
+    """Remove a file, a link or a folder, if it is there."""
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
 
 
 def write_text(target: Path, text: str) -> None:

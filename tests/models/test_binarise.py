@@ -10,6 +10,8 @@ from spareparts.errors import UserError
 from spareparts.models.binarise import SUBWORDS, Binarised, binarise
 from spareparts.models.vocabulary import EOS, UNK, Vocabulary
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*pairs are also in train")
+
 
 def binarised(folder, sources, targets):
     folder.mkdir()
@@ -51,6 +53,14 @@ def test_a_corpus_with_no_usable_pair_is_refused_and_nothing_is_kept(tmp_path, h
     with pytest.raises(UserError, match="no usable pair"):
         binarised(tmp_path / "c", ["eins zwei drei", "", "a " * 300], ["", "one two three", "b"])
     assert not [path for path in (home / "binarised").iterdir() if path.is_dir()]
+
+
+@pytest.mark.parametrize("name", ["train.de-en.en.bin", "corpus.json"])
+def test_a_damaged_file_is_named_and_not_trained_on(tmp_path, name):
+    data = binarised(tmp_path / "c", ["eins a", "zwei b", "drei c"], ["one a", "two b", "three c"])
+    (data / name).write_bytes(b"x" + (data / name).read_bytes()[1:])
+    with pytest.raises(UserError, match=f"{name} is missing or damaged"):
+        binarise(open_corpus(resolve(str(tmp_path / "c"))), 28)
 
 
 def test_the_dictionary_counts_come_from_the_training_text(trained):

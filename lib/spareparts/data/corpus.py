@@ -3,6 +3,7 @@
 import difflib
 import hashlib
 import os
+import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
@@ -12,6 +13,7 @@ from spareparts.data import own
 from spareparts.data.items import Example, Item, Kind, SplitFiles, Summary, summarise
 from spareparts.data.registry import Entry, Split, corpus_folder, registry
 from spareparts.errors import UserError
+from spareparts.files import locked
 
 _KINDS = {"parallel": "parallel text", "text": "running text", "labelled": "labelled examples"}
 
@@ -138,17 +140,12 @@ class Corpus:
         return [file.url for file in self._split(split).downloads if not file.path.exists()]
 
     def _prepare(self, split: str) -> SplitFiles:
-        from filelock import FileLock
-
         from spareparts.data.recipes import make
 
         folder = corpus_folder(self.name)
-        folder.mkdir(parents=True, exist_ok=True)
         files = self._in(folder, split)
-        with FileLock(folder / f".{split}.lock"):
+        with locked(folder / split):
             if not files.exist():
-                for abandoned in folder.glob(f".{split}.*.partial"):
-                    abandoned.unlink()
                 files.write(make(self._entry, split))
         return files
 
@@ -179,7 +176,10 @@ def _prepared_corpora() -> Path | None:
 
 
 def _expand(path: str) -> Path:
-    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own method raises on "~typo")
+    """The path that is meant, whether its accents were typed or stored composed or decomposed."""
+    typed = os.path.expanduser(path)  # noqa: PTH111 (Path's own method raises on "~typo")
+    spellings = [typed, *(unicodedata.normalize(form, typed) for form in ("NFC", "NFD"))]
+    return Path(next(filter(os.path.exists, spellings), typed))
 
 
 def _summary(files: SplitFiles) -> Summary:

@@ -10,14 +10,13 @@ from typing import Any
 
 import pooch
 import requests
-from filelock import FileLock
-from rich.console import Console
 from rich.progress import DownloadColumn, Progress
 
 from spareparts.data.registry import Download
 from spareparts.data.text import TOO_LARGE, decode_lines, unpacked_limit
 from spareparts.errors import UserError
-from spareparts.files import atomic
+from spareparts.files import atomic, locked
+from spareparts.terminal import console
 
 TIMEOUT = 60  # seconds of silence from a server
 
@@ -44,11 +43,8 @@ def lines(file: Download, member: str | None = None) -> Iterator[str]:
 def download(file: Download) -> Path:
     """The file, downloaded if need be. It is kept only if it arrives whole and as expected."""
     path = file.path
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(f"{path}.lock"):
+    with locked(path):
         if not path.exists():
-            for abandoned in path.parent.glob(f".{path.name}.*.partial"):
-                abandoned.unlink()
             try:
                 with atomic(path) as draft:
                     _transfer(file, draft)
@@ -82,7 +78,7 @@ class _Bar:
 def _transfer(file: Download, draft: Path) -> None:
     columns = (*Progress.get_default_columns(), DownloadColumn())
     try:
-        with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
+        with Progress(*columns, console=console(), transient=True) as progress:
             bar = _Bar(progress, file.name)
             fetch = pooch.HTTPDownloader(progressbar=bar, chunk_size=1 << 16, timeout=TIMEOUT)
             fetch(file.url, str(draft), None)

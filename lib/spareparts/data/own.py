@@ -2,24 +2,21 @@
 
 import hashlib
 import json
-import logging
 import re
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from spareparts.data.folders import SPLITS, read_folder
 from spareparts.data.items import Item, Kind, SplitFiles, summarise
 from spareparts.data.languages import Direction
 from spareparts.data.registry import Entry, corpus_folder
 from spareparts.errors import UserError
-from spareparts.files import write_text
+from spareparts.files import drafting, locked, write_text
 
 _DESCRIPTION = "corpus.json"
 _SUBWORD_MARK = re.compile(r"\S@@ |▁")
-
-log = logging.getLogger(__name__)
 
 
 def is_name(name: str) -> bool:
@@ -43,11 +40,10 @@ def adopt(folder: Path, direction: Direction | None) -> str:
     """Copy a folder's corpus into the workspace, warn of what looks wrong, and return its name."""
     kind, languages, splits = read_folder(folder, direction)
     home = corpus_folder("")
-    home.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".", suffix=".partial", dir=home) as draft:
+    with locked(home), drafting(home) as draft:
         survey, pins = _Survey(kind), {}
         for split in reversed(splits):  # train comes last, to be compared with the others
-            files = SplitFiles.at(Path(draft), split, kind, languages)
+            files = SplitFiles.at(draft, split, kind, languages)
             files.write(splits[split])
             pins[split] = summarise(survey.watch(split, files.read()))
             if not pins[split].size:
@@ -55,9 +51,8 @@ def adopt(folder: Path, direction: Direction | None) -> str:
         pinned = {split: pins[split]._asdict() for split in SPLITS if split in pins}
         digest = hashlib.sha256(json.dumps(pinned).encode()).hexdigest()
         name = f"own-{'-'.join(languages) or kind}-{digest[:12]}"
-        # Two runs that adopt the same folder write the same bytes, so they need no lock.
-        corpus_folder(name).mkdir(exist_ok=True)
-        for path in Path(draft).iterdir():
+        corpus_folder(name).mkdir(parents=True, exist_ok=True)
+        for path in draft.iterdir():
             path.replace(corpus_folder(name) / path.name)
     description = {
         "title": f"Own corpus {'-'.join(languages)}".strip(),
@@ -72,7 +67,8 @@ def adopt(folder: Path, direction: Direction | None) -> str:
         "preparation": "As supplied, with accents composed and white space collapsed.",
     }
     write_text(corpus_folder(name) / _DESCRIPTION, json.dumps(description, indent=2) + "\n")
-    survey.warn(folder)
+    for doubt in survey.doubts():
+        warnings.warn(f"{folder}: {doubt}", stacklevel=1)
     return name
 
 
@@ -105,15 +101,15 @@ class _Survey:
                 self._compare(split, item)
             yield item
 
-    def warn(self, folder: Path) -> None:
+    def doubts(self) -> Iterator[str]:
         for split, number in self.marked.items():
-            log.warning(
-                f"{folder}: item {number:,} of the {split} split has subword marks (@@ or ▁). "
+            yield (
+                f"item {number:,} of the {split} split has subword marks (@@ or ▁). "
                 "Subwords are learnt here, and scores are of whole words: give unsegmented text."
             )
         for split, count in (+self.leaked).items():
-            log.warning(
-                f"{folder}: {count:,} of the {split} pairs are also in train, "
+            yield (
+                f"{count:,} of the {split} pairs are also in train, "
                 "which inflates scores on them. Remove them from train."
             )
 

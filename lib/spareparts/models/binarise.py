@@ -1,23 +1,24 @@
 """A corpus as fairseq's translation task reads it: subwords, dictionaries and binary files."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import torch
 from fairseq.data import indexed_dataset
-from filelock import FileLock
 
 from spareparts.data.corpus import Corpus
 from spareparts.data.subwords import SentencePieces, learn_subwords
 from spareparts.errors import UserError
-from spareparts.files import atomic, workspace
+from spareparts.files import atomic, file_hash, locked, workspace
 from spareparts.models.translator import SUBWORD_FILES
 from spareparts.models.vocabulary import SPECIALS, Vocabulary
 from spareparts.records.keys import digest
 from spareparts.records.spec import Frozen
 
 SUBWORDS = SUBWORD_FILES["sentencepiece"]
+DESCRIPTION = "corpus.json"
 LONGEST = 256
 """Pairs with more subwords than this on either side are left out of training and validation."""
 
@@ -38,10 +39,12 @@ class Binarised(Frozen):
     languages: tuple[str, str]
     train: Tally
     valid: Tally
+    files: Mapping[str, str] = {}
+    """The hash of every other file."""
 
     @classmethod
     def load(cls, folder: Path) -> "Binarised":
-        return cls.model_validate_json((folder / "corpus.json").read_bytes())
+        return cls.model_validate_json((folder / DESCRIPTION).read_bytes())
 
 
 def binarise(corpus: Corpus, size: int) -> Path:
@@ -49,13 +52,24 @@ def binarise(corpus: Corpus, size: int) -> Path:
     corpus.fetch(["train", "valid"])
     text = digest([corpus.content_hash(split) for split in ("train", "valid")])[:8]
     folder = workspace() / "binarised" / f"{corpus.name}-{size}-{text}"
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(f"{folder}.lock"):
+    with locked(folder):
         if not folder.exists():
             with atomic(folder) as draft:
                 draft.mkdir()
                 _fill(draft, corpus, size)
+    _check(folder)
     return folder
+
+
+def _check(folder: Path) -> None:
+    path = folder / DESCRIPTION
+    with suppress(ValueError, FileNotFoundError):
+        for name, expected in Binarised.load(folder).files.items():
+            if file_hash(path := folder / name) != expected:
+                break
+        else:
+            return
+    raise UserError(f"{path} is missing or damaged. Delete {folder} to have it made again.")
 
 
 def _fill(folder: Path, corpus: Corpus, size: int) -> None:
@@ -76,8 +90,9 @@ def _fill(folder: Path, corpus: Corpus, size: int) -> None:
     for language in (source, target):
         counted = Vocabulary(pieces, counts["train"][len(SPECIALS) :].tolist())
         counted.save(folder / f"dict.{language}.txt")
-    description = Binarised(languages=(source, target), **tallies)
-    (folder / "corpus.json").write_text(description.model_dump_json(indent=1))
+    files = {path.name: file_hash(path) for path in sorted(folder.iterdir())}
+    description = Binarised(languages=(source, target), files=files, **tallies)
+    (folder / DESCRIPTION).write_text(description.model_dump_json(indent=1))
 
 
 def _write_split(

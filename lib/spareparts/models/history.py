@@ -46,10 +46,12 @@ def save_state(trainer: Any, epochs: Any, history: History, folder: Path) -> Non
     """Save fairseq's whole checkpoint under a name that holds its hash, then drop older ones."""
     older = list(folder.glob("resume-*.pt"))
     unnamed = folder / "resume.pt"
-    with atomic(unnamed) as draft:
-        extra = {"train_iterator": epochs.state_dict(), "history": history.model_dump()}
-        trainer.consolidate_optimizer()
-        trainer.save_checkpoint(str(draft), extra)
+    trainer.consolidate_optimizer()
+    state = trainer.state_dict()
+    state["extra_state"] |= {"train_iterator": epochs.state_dict(), "history": history.model_dump()}
+    # Where a write fails, fairseq's own saving tries again at the end of what it has written.
+    with atomic(unnamed) as draft, draft.open("wb") as file:
+        torch.save(state, file)
     unnamed.replace(folder / f"resume-{history.updates:09}-{file_hash(unnamed)[:16]}.pt")
     for path in older:
         path.unlink()

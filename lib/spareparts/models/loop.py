@@ -15,7 +15,7 @@ from fairseq.trainer import Trainer
 
 from spareparts.errors import UserError
 from spareparts.files import atomic, file_hash, write_text
-from spareparts.models.history import Checkpoint, restore_state, save_state
+from spareparts.models.history import Checkpoint, History, restore_state, save_state
 from spareparts.models.weights import rounded, weights_of, write_weights
 from spareparts.records.training import Recipe
 
@@ -33,6 +33,27 @@ def checkpoint_path(folder: Path, update: int) -> Path:
     return folder / f"{update}.safetensors"
 
 
+def read_history(folder: Path) -> History:
+    """The history of a finished training, whose checkpoints are as it wrote them."""
+    try:
+        history = History.model_validate_json((folder / HISTORY).read_bytes())
+    except ValueError:
+        raise _damaged(folder / HISTORY) from None
+    _check_checkpoints(history, folder)
+    return history
+
+
+def _check_checkpoints(history: History, folder: Path) -> None:
+    for kept in history.checkpoints:
+        path = checkpoint_path(folder, kept.update)
+        if not path.is_file() or file_hash(path) != kept.weights:
+            raise _damaged(path)
+
+
+def _damaged(path: Path) -> UserError:
+    return UserError(f"{path} is missing or damaged. Delete {path.parent} to train from the start.")
+
+
 class Loop:
     """One rank's part in a training. Only the first rank writes to `folder` and reports."""
 
@@ -47,6 +68,7 @@ class Loop:
         self.batches_per_update = cfg.optimization.update_freq[0]
         self.worst_loss = DIVERGED * math.log(len(task.target_dictionary))
         self.epochs, self.history = restore_state(self.trainer, folder)
+        _check_checkpoints(self.history, folder)
 
     def run(self, progress: Progress | None) -> None:
         """Train to the last update, and write the history."""
