@@ -3,7 +3,7 @@ import math
 import pytest
 import torch
 
-from spareparts.errors import UserError
+from spareparts.errors import UserError, message_for
 from spareparts.models import loop
 from spareparts.models.arguments import DEVICE_TOKENS, batching, usable_ranks
 from spareparts.models.binarise import LONGEST
@@ -63,6 +63,27 @@ def test_a_damaged_checkpoint_is_named_and_not_used(tiny, trained, tmp_path, sav
     state.write_bytes(state.read_bytes()[:-1] + b"x")
     with pytest.raises(UserError, match=f"{state.name} is damaged"):
         Training(tiny, trained.data, tmp_path).run()
+
+
+@pytest.mark.parametrize("name", ["2.safetensors", loop.HISTORY])
+def test_a_damaged_result_is_named_and_not_averaged(tiny, trained, tmp_path, name):
+    training = Training(tiny.but(recipe=tiny.recipe.but(updates=2)), trained.data, tmp_path)
+    training.run()
+    (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:-1] + b"x")
+    with pytest.raises(UserError, match=f"{name} is missing or damaged"):
+        training.run()
+
+
+def test_a_save_that_finds_no_room_leaves_the_last_one(
+    tiny, trained, tmp_path, saving_often, room_for
+):
+    with pytest.raises(Killed):
+        Training(tiny, trained.data, tmp_path, progress=kill_at(2)).run()
+    (state,) = tmp_path.iterdir()
+    with pytest.raises((OSError, RuntimeError)) as fault, room_for(state.stat().st_size // 2):
+        Training(tiny, trained.data, tmp_path).run()
+    assert "Make room" in message_for(fault.value)
+    assert list(tmp_path.iterdir()) == [state]
 
 
 @pytest.mark.parametrize("rate", [1e3, 1e30])

@@ -16,7 +16,7 @@ import spareparts.models.plugin  # noqa: F401
 from spareparts.errors import UserError
 from spareparts.models.arguments import flags, training_arguments, usable_ranks
 from spareparts.models.history import History
-from spareparts.models.loop import HISTORY, Loop, Progress
+from spareparts.models.loop import HISTORY, Loop, Progress, read_history
 from spareparts.records.training import Train
 
 
@@ -50,7 +50,7 @@ class Training:
                 self._spawn(ranks)
             else:
                 self._alone()
-        return History.model_validate_json((self.folder / HISTORY).read_bytes())
+        return read_history(self.folder)
 
     def _alone(self) -> None:
         if self.device.type == "cuda":
