@@ -145,7 +145,7 @@ def test_a_blank_side_keeps_its_pair(folder):
 def test_what_is_ambiguous_is_refused_and_nothing_is_kept(files, message, folder, home):
     with pytest.raises(UserError, match=message):
         resolve(folder(files))
-    assert not list(home.glob("corpora/*"))
+    assert not [*home.glob("corpora/*"), *home.glob("*.partial")]
 
 
 @pytest.mark.parametrize(
@@ -157,12 +157,19 @@ def test_impossible_languages_are_refused(languages, message, folder):
         resolve(folder({"train.de": DE, "train.en": EN}), languages)
 
 
-def test_subword_marks_and_leaks_get_a_warning(folder, caplog):
+def test_subword_marks_and_leaks_get_a_warning(folder, recwarn):
     resolve(folder({"train.tsv": TSV, "valid.tsv": "neu\tnew\n"}, "clean"))
-    assert not caplog.text
+    assert not recwarn
     resolve(folder({"train.tsv": TSV + "Haus@@ tür\tdoor\n", "test.tsv": "Tür\tDoor\nneu\tnew\n"}))
-    assert "item 4 of the train split has subword marks" in caplog.text
-    assert "1 of the test pairs are also in train" in caplog.text
+    marks, leaks = (str(warning.message) for warning in recwarn)
+    assert "item 4 of the train split has subword marks" in marks
+    assert "1 of the test pairs are also in train" in leaks
+
+
+@pytest.mark.parametrize("first", ["My own corpus,", "Satz,Bedeutung"])
+def test_a_first_row_unlike_the_others_gets_a_warning(folder, first):
+    with pytest.warns(UserWarning, match=r"train\.csv, line 1: .* is read as a pair"):
+        resolve(folder({"train.csv": f"{first}\n{CSV}"}))
 
 
 def test_tokenised_text_is_recognised(folder):

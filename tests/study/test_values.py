@@ -17,6 +17,11 @@ MEANT = {
 }
 
 
+def aliases(depth, width):
+    lists = (f"a{n + 1}: &a{n + 1} [{f'*a{n},' * width}]" for n in range(depth))
+    return "\n".join(["a0: &a0 x", *lists])
+
+
 @pytest.mark.parametrize(
     "content",
     [
@@ -48,8 +53,10 @@ def test_anchors_and_merges(tmp_path):
         ("- 1", "name: value"),
         ("a: \x07", "not YAML"),
         ("a: " + "[" * 20 + "]" * 20, "nested more than 20 deep"),
+        (aliases(30, 1), "line 20: values are nested more than 20 deep"),
+        (aliases(9, 9), "line 6: there are more than 50,000 values"),
     ],
-    ids=["twice", "unclosed", "list", "control", "deep"],
+    ids=["twice", "unclosed", "list", "control", "deep", "deep aliases", "wide aliases"],
 )
 def test_a_faulty_file_is_refused(tmp_path, text, message):
     (tmp_path / "p.yml").write_text(text)

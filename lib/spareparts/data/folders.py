@@ -53,7 +53,7 @@ def read_folder(folder: Path, direction: Direction | None) -> Contents:
 def _checked(direction: Direction) -> Direction:
     codes = tuple(map(as_code, direction))
     if len(codes) != 2 or codes[0] == codes[1] or not all(re.fullmatch(CODE, c) for c in codes):
-        raise UserError(f"The languages must be two different codes, like de-en, not {direction}.")
+        raise UserError(f"The languages must be two different codes, like de,en, not {direction}.")
     return codes[0], codes[1]
 
 

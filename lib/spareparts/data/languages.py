@@ -82,15 +82,15 @@ def choose(
         for source, target in (sorted(held), sorted(held, reverse=True)):
             if target in ("en", "tgt"):
                 return source, target
-    example = "-".join(sorted(held)[:2])
+    first, second = sorted(held)[:2]
+    cure = f"Give the source and the target, as in `-p languages {first},{second}`, or"
     if len(held) > 2:
         raise UserError(
-            f"{folder} holds {len(held)} languages: {_listed(held)}. "
-            f"Give the two languages to use, like {example}, or keep only those two there."
+            f"{folder} holds {len(held)} languages: {_listed(held)}. {cure} keep only two there."
         )
     raise UserError(
         f"{folder} holds {_listed(held)}, but which is the source? "
-        f"Give the languages in order, or put the direction in the folder's name, like {example}."
+        f"{cure} put the direction in the folder's name, like {first}-{second}."
     )
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import warnings
 from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
@@ -14,6 +15,7 @@ from spareparts.errors import UserError
 _SEPARATORS = {"\t": "tab", ",": "comma", ";": "semicolon", "|": "vertical bar"}
 _SAMPLE = 200  # rows from which the separator is chosen
 _QUOTED = re.compile(r'"(?:[^"]|"")*"')
+_LABEL = re.compile(r"([\w()-]+( [\w()-]+){0,2})?")  # three words at most, and no stop
 
 Row = tuple[int, list[str]]  # the line on which it starts, and its cells
 
@@ -31,6 +33,8 @@ class Table:
         self._quoted = self._separator != "\t" or _tabs_are_quoted(decode_lines(path))
         self._header_line, self._header = self._find_header(self._rows())
         self.columns = self._languages(self._header)
+        if not self._header:
+            self._warn_of_a_heading()
 
     def pairs(self, source: int, target: int) -> Iterator[Item]:
         """Stream two columns, counted from 0. Blank rows and repeated headers are skipped."""
@@ -41,6 +45,18 @@ class Table:
             if len(cells) <= max(source, target) or any(cells[width:]):
                 raise self._misshapen(line, len(cells), width)
             yield cells[source], cells[target]
+
+    def _warn_of_a_heading(self) -> None:
+        """A title, or a header in words that we do not know, would pass for a pair."""
+        rows = list(islice(self._rows(), _SAMPLE))
+        terse = [all(map(_LABEL.fullmatch, cells)) for _, cells in rows]
+        if rows and terse[0] and sum(terse) <= len(rows) / 2:
+            line, cells = rows[0]
+            warnings.warn(
+                f"{self.path}, line {line}: {cells} is read as a pair. If it is a title or a "
+                "heading, replace it with the two language codes.",
+                stacklevel=1,
+            )
 
     def _misshapen(self, line: int, found: int, width: int) -> UserError:
         separator = _SEPARATORS[self._separator]

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cache
+from itertools import count
 from typing import Any
 
 from spareparts.errors import UserError
@@ -16,6 +18,8 @@ A function among them is a later stage: once everything before it is stored, it 
 records and returns further needs.
 """
 Find = Callable[[Spec], Record | None]
+
+MOST_JOBS = 10_000
 
 
 @dataclass
@@ -55,12 +59,29 @@ def gather(needs: Needs, find: Find) -> Gathering:
 
 def gather_all(needs: Iterable[Needs], find: Find) -> Gathering:
     """The same for several exhibits, none of which waits for another."""
+    find = _limited(find)
     each = [gather(need, find) for need in needs]
     return Gathering(
         records={spec: record for found in each for spec, record in found.records.items()},
         missing=list(dict.fromkeys(spec for found in each for spec in found.missing)),
         waiting=any(found.waiting for found in each),
     )
+
+
+def _limited(find: Find) -> Find:
+    """Looks each spec up once, and stops as soon as too many are missing."""
+    misses = count(1)
+
+    @cache
+    def limited(spec: Spec) -> Record | None:
+        if (record := find(spec)) is None and next(misses) > MOST_JOBS:
+            raise UserError(
+                f"This asks for more than {MOST_JOBS:,} jobs, the limit for one command. "
+                "Ask for fewer seeds or subjects at a time, or for one exhibit with --only."
+            )
+        return record
+
+    return limited
 
 
 def satisfy(needs: list[Needs], find: Find, compute: Callable[[list[Spec]], None]) -> Records:

@@ -75,7 +75,7 @@ def validate(model: type[P], values: Mapping[str, Any], base: P | None = None) -
         parameters = model.model_validate(fields)
     except ValidationError as error:
         raise UserError(explain(error)) from None
-    _refuse_truths_as_numbers(fields, parameters, "")
+    _refuse_misreadings(fields, parameters, "")
     return parameters
 
 
@@ -142,14 +142,19 @@ def explain(error: ValidationError) -> str:
     return "\n".join(lines)
 
 
-def _refuse_truths_as_numbers(given: Any, read: Any, name: str) -> None:
-    """pydantic reads true as 1, which is never what was meant."""
+def _refuse_misreadings(given: Any, read: Any, name: str) -> None:
+    """pydantic reads true as 1, and 10.000 as 10, which is never what was meant. 1e4 is sound."""
     if isinstance(given, bool) and not isinstance(read, bool):
         raise UserError(f"The parameter {name} cannot be {given}: Input should be a number.")
+    if isinstance(given, float) and isinstance(read, int) and abs(given) < 1000:
+        raise UserError(
+            f"The parameter {name} is a whole number, and would be read as {read}. "
+            "Write it in digits alone, with no point."
+        )
     if isinstance(given, dict):
         fields = dict(read)
         for field in given.keys() & fields.keys():
-            _refuse_truths_as_numbers(given[field], fields[field], f"{name}.{field}".lstrip("."))
+            _refuse_misreadings(given[field], fields[field], f"{name}.{field}".lstrip("."))
     elif isinstance(given, list | tuple):
         for item, item_read in zip(given, read, strict=False):
-            _refuse_truths_as_numbers(item, item_read, name)
+            _refuse_misreadings(item, item_read, name)

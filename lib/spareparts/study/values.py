@@ -5,6 +5,9 @@ plain scalar is a decimal number, true, false or null if it looks like one, and 
 """
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -14,23 +17,43 @@ from spareparts.data.text import read_text
 from spareparts.errors import UserError
 
 MAX_DEPTH = 20
+MAX_VALUES = 50_000
 
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
-_INTEGER = re.compile(r"[-+]?[0-9]+(_[0-9]{3})*")
+_INTEGER = re.compile(r"[-+]?[0-9]{1,99}(_[0-9]{3}){0,33}")
 _FLOAT = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
 
 class _Loader(yaml.BaseLoader):
-    depth = 0
+    depth = values = 0
 
     def compose_node(self, parent: Any, index: Any) -> Any:
+        event = self.peek_event()
+        with self._counting(event.start_mark):
+            node = super().compose_node(parent, index)
+            if isinstance(event, yaml.AliasEvent):
+                self._count_parts(node, event.start_mark)
+        return node
+
+    def _count_parts(self, node: Any, mark: Any) -> None:
+        """An alias counts as all that it stands for: nine short lines can mean a billion values."""
+        if not isinstance(node, yaml.ScalarNode):
+            for part in chain(*node.value) if isinstance(node, yaml.MappingNode) else node.value:
+                with self._counting(mark):
+                    self._count_parts(part, mark)
+
+    @contextmanager
+    def _counting(self, mark: Any) -> Iterator[None]:
         self.depth += 1
+        self.values += 1
         if self.depth > MAX_DEPTH:
             problem = f"values are nested more than {MAX_DEPTH} deep"
-            raise yaml.MarkedYAMLError(problem=problem, problem_mark=self.peek_event().start_mark)
-        node = super().compose_node(parent, index)
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=mark)
+        if self.values > MAX_VALUES:
+            problem = f"there are more than {MAX_VALUES:,} values"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=mark)
+        yield
         self.depth -= 1
-        return node
 
     def construct_scalar(self, node: Any) -> Any:
         text = super().construct_scalar(node)
