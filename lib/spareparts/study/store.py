@@ -22,8 +22,6 @@ from spareparts.study.plan import Plan, duration, estimate
 from spareparts.study.progress import Display
 from spareparts.study.schedule import run_jobs
 
-MOST_JOBS = 10_000
-
 
 class Store:
     """The workspace's records, then the published ones. When publishing, a checkout's alone."""
@@ -76,8 +74,9 @@ class Store:
         models = [
             f"{name} from Hugging Face" for name in _pretrained(missing) if not hub.at_hand(name)
         ]
+        absent = set(missing)
         return Plan(
-            stored=[spec for spec in specs if spec not in missing],
+            stored=[spec for spec in specs if spec not in absent],
             missing=missing,
             lost=[spec for spec in missing if isinstance(spec, Train) and self.find(spec)],
             downloads=list(dict.fromkeys(addresses + models)),
@@ -149,7 +148,8 @@ class Store:
         absent = [spec for spec in specs if self.find(spec) is None]
         needed = dict.fromkeys(training for spec in absent for training in spec.trainings())
         untrained = [training for training in needed if self._model(training) is None]
-        stale = [spec for spec in specs if not set(spec.trainings()).isdisjoint(untrained)]
+        redone = set(untrained)
+        stale = [spec for spec in specs if not redone.isdisjoint(spec.trainings())]
         return list(dict.fromkeys([*untrained, *absent, *stale]))
 
     def _ready_jobs(self, specs: list[Spec]) -> list[Job]:
@@ -176,10 +176,6 @@ class Store:
         return jobs
 
     def _check(self, plan: Plan) -> None:
-        if len(plan.missing) > MOST_JOBS:
-            raise UserError(
-                f"This asks for {len(plan.missing):,} jobs; the limit is {MOST_JOBS:,}."
-            )
         if plan.lost and not self.options.retrain:
             names = "; ".join(training.label() for training in plan.lost)
             raise UserError(
