@@ -101,8 +101,10 @@ def test_mistakes_are_one_message(asked, line, message):
         (UserError("Mend [this]."), "Error: Mend [this]."),
         (
             OSError(errno.ENOSPC, "No space left on device", "a"),
-            "Error: No space left on device: a.",
+            "Error: No space left on device: a. "
+            "Make room on that disk, and run the same command again.",
         ),
+        (OSError(errno.EACCES, "Permission denied", "a"), "Error: Permission denied: a."),
         (KeyboardInterrupt(), 130),
     ],
 )

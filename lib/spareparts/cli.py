@@ -1,6 +1,5 @@
 """The `spareparts` command. Each subcommand imports what it needs, so that help comes at once."""
 
-import os
 import sys
 import warnings
 from enum import Enum
@@ -11,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 from spareparts import __version__
-from spareparts.errors import UserError, require_environment
+from spareparts.errors import UserError, message_for, require_environment
 
 if TYPE_CHECKING:
     from spareparts.study.options import Options
@@ -177,9 +176,8 @@ def translate(
         device=_options(device=device).device,
     )
     lines = read_lines(sys.stdin.buffer, keep_trailing_blanks=True)
-    batches = ([line] for line in lines) if sys.stdin.isatty() else [list(lines)]
     with masked(translator.model, heads):
-        for batch in batches:
+        for batch in ([line] for line in lines) if sys.stdin.isatty() else [list(lines)]:
             translations = translator.translate(batch, beam=beam, length_penalty=length_penalty)
             sys.stdout.buffer.write("".join(f"{line}\n" for line in translations).encode())
             sys.stdout.buffer.flush()
@@ -192,17 +190,10 @@ def main(arguments: list[str] | None = None) -> None:
             warnings.showwarning = lambda message, *_: print(f"Warning: {message}", file=sys.stderr)
             words = _regular(sys.argv[1:] if arguments is None else arguments)
             app(words, prog_name="spareparts")
-    except UserError as error:
-        sys.exit(f"Error: {error}")
-    except OSError as error:
-        if not error.errno:
-            raise
-        place = (
-            f": {os.fsdecode(error.filename)}"
-            if isinstance(error.filename, str | bytes | Path)
-            else ""
-        )
-        sys.exit(f"Error: {error.strerror}{place}.")
+    except Exception as error:
+        if message := message_for(error):
+            sys.exit(f"Error: {message}")
+        raise
     except SystemExit as end:
         if end.code == 130:  # Typer's answer to Ctrl-C
             print("Stopped. No finished record is lost.", file=sys.stderr)

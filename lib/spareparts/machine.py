@@ -49,6 +49,16 @@ def peak_bytes() -> int:
     return unit * max(own, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 
 
+def python_command(function: str) -> list[str]:
+    """The command that calls `module:function` in a new process of this interpreter.
+
+    Under `python -m`, a `tokenize.py` in the user's current folder would replace Python's own.
+    """
+    module, _, name = function.partition(":")
+    code = f"import sys; sys.path[:] = filter(None, sys.path); import {module} as m; m.{name}()"
+    return [sys.executable, "-c", code]
+
+
 def output_of(*command: str) -> str | None:
     """What a command prints; None if it fails or is not there."""
     try:

@@ -3,6 +3,7 @@
 import pytest
 
 from spareparts import machine
+from spareparts.errors import UserError
 from spareparts.records.keys import Inputs
 from spareparts.records.scoring import Likelihood
 from spareparts.records.timing import TimeCommand
@@ -56,6 +57,31 @@ def test_jobs_share_the_cores_and_timings_run_alone_and_last(tiny, waves):
         [(timings[0], 2)],
         [(timings[1], 1)],
     ]
+
+
+def test_a_reason_that_jobs_share_is_given_once(tiny, waves, monkeypatch):
+    def fail(job):
+        job.error_file.write_text("No GPU." if job.spec.seed else "It diverged.")
+
+    monkeypatch.setattr(Job, "is_done", fail)
+    with pytest.raises(UserError) as refusal:
+        waves([tiny.but(seed=seed) for seed in range(4)], jobs=2)
+    assert [line.partition("seed ")[2] for line in str(refusal.value).splitlines()[:-1:2]] == [
+        "0. It diverged.",
+        "1 (and 2 more). No GPU.",
+    ]
+
+
+def test_a_long_job_adds_nothing_to_a_notebook(tiny, monkeypatch, tmp_path, capsys):
+    monkeypatch.setenv("FORCE_COLOR", "1")  # as Jupyter's kernel does
+    places = dict.fromkeys(("records", "folder", "log"), tmp_path)
+    job = Job(spec=tiny, inputs=Inputs(splits={}), models=(), device="cpu", **places)
+    with Display() as display:
+        display.started(job)
+        for _ in range(20):
+            display.refresh()
+        display.ended(job, well=True)
+    assert capsys.readouterr().err == f"Started: {tiny.title()}\nDone: {tiny.title()}\n"
 
 
 def test_the_default_number_of_jobs_fits_the_cores_and_the_memory(monkeypatch):

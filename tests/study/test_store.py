@@ -165,9 +165,10 @@ def test_two_runs_that_share_a_workspace_train_once(tiny, home):
 def test_no_worker_outlives_its_run(tiny, home, how):
     endless = tiny.but(recipe=tiny.recipe.but(updates=100_000))
     run = another_run(endless)
-    while not list(home.glob("logs/train/*.log")) and run.poll() is None:
+    while not any(log.read_text() for log in home.glob("logs/train/*")) and run.poll() is None:
         time.sleep(0.05)
     (worker,) = psutil.Process(run.pid).children()
+    worker.suspend()  # as deaf as it is during a long call into a library
     run.send_signal(how)
     run.wait()
     for _ in range(600):

@@ -2,10 +2,10 @@
 
 import os
 import subprocess
-import sys
 
 from spareparts.experiments.stopwatch import take_turns, timed
 from spareparts.experiments.workbench import Workbench
+from spareparts.machine import python_command
 from spareparts.records.record import Measurement
 from spareparts.records.timing import OURS, TimeCommand
 
@@ -14,7 +14,7 @@ def run(spec: TimeCommand, bench: Workbench) -> Measurement:
     """The array holds the seconds of each round."""
     # A draft, because this very record is one that the book shows.
     book = ["book", "--draft", "--out", str(bench.folder / "site")]
-    command = [sys.executable, "-c", "from spareparts.cli import main; main()"]
+    command = python_command("spareparts.cli:main")
     command += book if spec.command == "book" else ["--help"]
     environment = {name: value for name, value in os.environ.items() if "NUM_THREADS" not in name}
 

@@ -3,13 +3,13 @@
 import json
 import os
 import subprocess
-import sys
 import time
 from pathlib import Path
 
 from spareparts.data.corpus import open_corpus
 from spareparts.experiments.stopwatch import peak_flops, take_turns
 from spareparts.experiments.workbench import Workbench
+from spareparts.machine import python_command
 from spareparts.models.arguments import flags, training_arguments
 from spareparts.models.binarise import Binarised, Tally, binarise
 from spareparts.models.plugin import USER_DIR
@@ -61,7 +61,7 @@ def _seconds_per_token(spec: TimeTraining, data: Path, bench: Workbench, stock: 
         "save_dir": bench.folder,
     }
     arguments = training_arguments(spec.training, data, stock=stock) + flags(options)
-    command = [sys.executable, "-u", "-m", "fairseq_cli.train", *arguments]
+    command = [*python_command("fairseq_cli.train:cli_main"), *arguments]
     moments, tokens = [], []
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, text=True, env=_only_gpu(bench.device.index)

@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from spareparts.files import write_text
 from spareparts.records.folders import trained_folder
@@ -45,6 +45,11 @@ class Job(Frozen):
     @property
     def meter(self) -> "Meter":
         return Meter(self.folder / "progress.json")
+
+    def open_log(self) -> BinaryIO:
+        """Its log, to add to."""
+        self.log.parent.mkdir(parents=True, exist_ok=True)
+        return self.log.open("ab")
 
     def is_done(self) -> bool:
         """Whether its record is there and, for a training, its weights too."""

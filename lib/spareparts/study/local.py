@@ -3,7 +3,6 @@
 import os
 import signal
 import subprocess
-import sys
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -54,13 +53,16 @@ class LocalExecutor:
 
     def _launch(self, job: Job) -> None:
         threads = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS"), str(job.threads))
-        worker = subprocess.Popen(
-            [sys.executable, "-m", "spareparts.study.worker"],
-            stdin=subprocess.PIPE,
-            bufsize=0,
-            env={**os.environ, **threads},
-            start_new_session=True,  # so that it and all its children can be ended together
-        )
+        with job.open_log() as log:
+            worker = subprocess.Popen(
+                machine.python_command("spareparts.study.worker:main"),
+                stdin=subprocess.PIPE,
+                stdout=log,
+                stderr=log,
+                bufsize=0,
+                env={**os.environ, **threads},
+                start_new_session=True,  # so that it and all its children can be ended together
+            )
         self._running.append((job, worker))
         assert worker.stdin is not None
         worker.stdin.write(job.model_dump_json().encode() + b"\n")

@@ -5,7 +5,6 @@ import logging
 import os
 import pickle
 import re
-import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -18,6 +17,7 @@ import nbformat
 from pydantic import ValidationError
 
 from spareparts.errors import UserError
+from spareparts.machine import python_command
 from spareparts.study.chapter import GIVEN, HANDOVER, OUTLINE, Handover, Outline
 from spareparts.study.parameters import explain
 
@@ -125,7 +125,10 @@ def _own_kernel(scratch: Path, kernels: list[Any]) -> type:
     from jupyter_client.manager import AsyncKernelManager
 
     spec = KernelSpec(
-        argv=[sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"],
+        argv=[
+            *python_command("ipykernel.kernelapp:launch_new_instance"),
+            *("-f", "{connection_file}", "--InteractiveShellApp.ignore_cwd=True"),
+        ],
         language="python",
         env={
             HANDOVER: str(scratch / "handover"),

@@ -2,7 +2,6 @@
 
 from types import TracebackType
 
-from rich.console import Console
 from rich.progress import (
     BarColumn,
     Progress,
@@ -13,13 +12,14 @@ from rich.progress import (
 )
 
 from spareparts.study.job import Job
+from spareparts.terminal import console
 
 
 class Display:
     """Writes to standard error."""
 
     def __init__(self) -> None:
-        self._console = Console(stderr=True, force_jupyter=False, markup=False, highlight=False)
+        self._console = console()
         self._bars = Progress(
             TextColumn("{task.description}", markup=False),
             BarColumn(),

@@ -1,11 +1,13 @@
 """Keeping an executor fed until every job that can be done is done."""
 
+import os
+import shutil
 import time
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Protocol
 
-from spareparts.errors import UserError
+from spareparts.errors import MAKE_ROOM, UserError
 from spareparts.records.timing import Timing
 from spareparts.records.training import Train
 from spareparts.study.job import Job
@@ -13,6 +15,12 @@ from spareparts.study.local import LocalExecutor
 from spareparts.study.options import Options
 from spareparts.study.plan import estimate
 from spareparts.study.progress import Display
+
+Failures = list[tuple[str, Job]]
+"""Each job that failed, after its reason."""
+LISTED = 5
+FULL_BYTES = 1 << 20
+"""A disk with less room than this is full."""
 
 
 class Executor(Protocol):
@@ -43,7 +51,7 @@ def run_jobs(ready_jobs: Callable[[], list[Job]], options: Options, display: Dis
     failed = _drain(_executor(options), lambda: untried(False), tried, display)
     failed += _drain(LocalExecutor(options.but(jobs=1)), lambda: untried(True), tried, display)
     if failed:
-        raise UserError("\n".join([*map(_failure, failed), "All that finished has been kept."]))
+        raise UserError(_report(failed))
 
 
 def _executor(options: Options) -> Executor:
@@ -61,8 +69,7 @@ def _urgency(job: Job) -> tuple[bool, float]:
 
 def _drain(
     executor: Executor, untried: Callable[[], list[Job]], tried: set[str], display: Display
-) -> list[Job]:
-    """Returns the jobs that failed."""
+) -> Failures:
     failed, running, waiting = [], 0, untried()
     with closing(executor):
         while waiting or running:
@@ -80,12 +87,29 @@ def _drain(
                 running -= 1
                 display.ended(job, job.is_done())
                 if not job.is_done():
-                    failed.append(job)
+                    failed.append((_reason(job), job))
             waiting = untried()
     return failed
 
 
-def _failure(job: Job) -> str:
-    silent = "It ended without a word: it may have run out of memory, time or disk space."
-    reason = job.error_file.read_text() if job.error_file.exists() else ""
-    return f"Could not {job.spec.title()}. {reason or silent}\n  Its log: {job.log}"
+def _reason(job: Job) -> str:
+    with suppress(FileNotFoundError):
+        if reason := job.error_file.read_bytes():
+            return os.fsdecode(reason)
+    if shutil.disk_usage(job.folder.parent).free < FULL_BYTES:  # it could not even say so
+        return f"No space is left for {job.folder.parent}. {MAKE_ROOM}"
+    return "It ended without a word: it may have run out of memory or time."
+
+
+def _report(failed: Failures) -> str:
+    """One message, which gives each reason once."""
+    by_reason: dict[str, list[Job]] = {}
+    for reason, job in failed:
+        by_reason.setdefault(reason, []).append(job)
+    lines = []
+    for reason, (job, *others) in by_reason.items():
+        more = f" (and {len(others):,} more)" if others else ""
+        lines.append(f"Could not {job.spec.title()}{more}. {reason}\n  Its log: {job.log}")
+    if len(lines) > LISTED:
+        lines[LISTED:] = ["Others failed too: their logs say why."]
+    return "\n".join([*lines, "All that finished has been kept."])

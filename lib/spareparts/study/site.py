@@ -1,5 +1,6 @@
 """Building the site: in a temporary copy of the book's sources, and then into its folder."""
 
+import fcntl
 import os
 import re
 import shutil
@@ -13,7 +14,8 @@ import nbformat
 import yaml
 
 from spareparts.errors import UserError
-from spareparts.files import PACKAGE, write_text
+from spareparts.files import PACKAGE, remove, write_text
+from spareparts.machine import python_command
 from spareparts.report.exhibits import OUTPUT, Output
 from spareparts.report.origin import is_synthetic
 from spareparts.study import staging
@@ -99,7 +101,7 @@ def _configure(root: Path, stage: Path, banner: str, absent: list[Notebook]) -> 
 
 def _jupyter_book(stage: Path) -> Path:
     """Build the staged book, with warnings as errors, and return the folder of its HTML."""
-    program = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()"]
+    program = python_command("jupyter_book.cli.main:main")
     options = ["--toc", str(stage / "book/_toc.yml"), "--warningiserror", "--keep-going", "--quiet"]
     built = subprocess.run(
         [*program, "build", str(stage), *options],
@@ -121,13 +123,26 @@ def _jupyter_book(stage: Path) -> Path:
 def _install(site: Path, out: Path) -> None:
     """Replace what we put in `out` before, and leave anything else, such as a `.git` folder."""
     check_destination(out)
-    marker = out / MARKER
-    old = marker.read_text(encoding="utf-8").splitlines() if marker.exists() else []
     new = sorted(path.name for path in site.iterdir())
     out.mkdir(parents=True, exist_ok=True)
-    marker.write_text("".join(f"{name}\n" for name in sorted({*old, *new})), encoding="utf-8")
-    for path in list(out.iterdir()):
-        if path.name in old or path.name in new:
-            shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
-    for name in new:
-        shutil.move(site / name, out / name)
+    with (out / MARKER).open("a+", encoding="utf-8") as marker:
+        fcntl.flock(marker, fcntl.LOCK_EX)  # two runs in one folder have the same `out`
+        marker.seek(0)
+        old = marker.read().splitlines()
+        marker.writelines(f"{name}\n" for name in new if name not in old)
+        marker.flush()
+        for path in list(out.iterdir()):
+            if path.name in old or path.name in new:
+                remove(path)
+        for name in new:
+            _move(site / name, out / name)
+
+
+def _move(source: Path, target: Path) -> None:
+    """Stops at the first fault, where `shutil.move` would go on and list them all."""
+    if not source.is_dir():
+        shutil.move(source, target)
+        return
+    target.mkdir()
+    for path in list(source.iterdir()):
+        _move(path, target / path.name)

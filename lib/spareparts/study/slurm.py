@@ -112,8 +112,6 @@ class SlurmExecutor:
 
 def _note_in_log(job: Job, submitted: submitit.Job) -> None:
     """If the job dies before our code runs, this is all that its log will hold."""
-    job.log.parent.mkdir(parents=True, exist_ok=True)
-    with job.log.open("a") as log:
-        print(
-            f"Slurm job {submitted.job_id}; Slurm's own output: {submitted.paths.stdout}", file=log
-        )
+    note = f"Slurm job {submitted.job_id}; Slurm's own output: {submitted.paths.stdout}\n"
+    with job.open_log() as log:
+        log.write(os.fsencode(note))

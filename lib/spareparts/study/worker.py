@@ -3,11 +3,9 @@
 import fcntl
 import logging
 import os
-import shutil
-import signal
 import socket
+import subprocess
 import sys
-import threading
 import time
 import traceback
 import warnings
@@ -16,11 +14,10 @@ from contextlib import contextmanager
 from datetime import datetime, timezone
 from importlib import import_module
 
-from filelock import FileLock
-
 from spareparts import machine
 from spareparts.data.corpus import open_corpus
-from spareparts.errors import UserError
+from spareparts.errors import UserError, message_for
+from spareparts.files import drafting, locked, remove_drafts
 from spareparts.records.record import Provenance, Record
 from spareparts.records.timing import Timing
 from spareparts.study import provenance
@@ -51,14 +48,16 @@ def work(job: Job) -> bool:
     """Do a job, with all output going to its log. On failure, leave the reason and return False."""
     _write_output_to(job)
     try:
-        with FileLock(f"{job.folder}.lock"), _turn(job):  # another run may be at the same job
+        with locked(job.folder), _turn(job):  # another run may be at the same job
+            job.folder.mkdir(exist_ok=True)
             if not job.is_done():
-                job.folder.mkdir(exist_ok=True)
+                remove_drafts(job.folder)
                 _measure(job).save(job.records)
-            shutil.rmtree(job.folder, ignore_errors=True)
+            with drafting(job.folder) as rubbish:  # so that no later attempt finds half of it
+                job.folder.rename(rubbish)
     except Exception as error:
-        reason = str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
-        job.error_file.write_text(reason)
+        reason = message_for(error) or f"{type(error).__name__}: {error}"
+        job.error_file.write_bytes(os.fsencode(reason))
         traceback.print_exc()
         return False
     return True
@@ -108,8 +107,7 @@ def _earlier_attempts(job: Job, code: provenance.Code) -> tuple[str, ...]:
 
 
 def _write_output_to(job: Job) -> None:
-    job.log.parent.mkdir(parents=True, exist_ok=True)
-    with job.log.open("ab") as log:
+    with job.open_log() as log:
         for descriptor in (1, 2):
             os.dup2(log.fileno(), descriptor)
     logging.basicConfig(level=logging.INFO, format="%(asctime)s | %(message)s", force=True)
@@ -117,14 +115,10 @@ def _write_output_to(job: Job) -> None:
     logging.info("%s, on %d threads", job.spec.title(), job.threads)
 
 
-def _end_with_parent() -> None:
-    """The parent holds our input open, so it closes however the parent ends."""
-    while os.read(0, 1):
-        pass
-    os.killpg(0, signal.SIGKILL)
-
-
-if __name__ == "__main__":
-    given = Job.model_validate_json(sys.stdin.buffer.readline())
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-    sys.exit(0 if work(given) else 1)
+def main() -> None:
+    """Do the job that the local executor sends, and end this process group if the executor ends."""
+    job = Job.model_validate_json(sys.stdin.buffer.readline())
+    # The executor holds our input open, so it closes however the executor ends. A thread could not
+    # watch it: sentencepiece keeps the interpreter's lock for minutes.
+    subprocess.Popen("read line; kill -s KILL 0", shell=True)
+    sys.exit(0 if work(job) else 1)

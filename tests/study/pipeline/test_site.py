@@ -2,6 +2,7 @@
 
 import json
 import re
+from concurrent.futures import ThreadPoolExecutor
 from html import unescape
 from urllib.parse import urlsplit
 
@@ -10,7 +11,7 @@ import pytest
 from nbformat.v4 import new_code_cell, new_notebook, new_output
 
 from spareparts.errors import UserError
-from spareparts.study import running, staging
+from spareparts.study import running, site, staging
 from spareparts.study.needs import satisfy
 from spareparts.study.notebooks import find_notebooks
 
@@ -164,6 +165,16 @@ def test_orphans_and_warnings_fail_the_build(project):
     assert "book/index.md:3: WARNING: undefined label: 'nowhere'" in message
     assert "Traceback" not in message
     assert not project.out.exists()
+
+
+def test_two_runs_with_one_folder_leave_one_whole_site(tmp_path):
+    for run in "ab":
+        (tmp_path / run / "pages").mkdir(parents=True)
+        for page in range(200):
+            (tmp_path / run / "pages" / str(page)).write_text(run)
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda run: site._install(tmp_path / run, tmp_path / "out"), "ab"))
+    assert list(contents(tmp_path / "out", "pages/**/*").values()) in ([b"a"] * 200, [b"b"] * 200)
 
 
 def test_a_figure_outside_the_api_is_an_orphan():
