@@ -100,7 +100,7 @@ def test_mistakes_are_one_message(asked, line, message):
     [
         (UserError("Mend [this]."), "Error: Mend [this]."),
         (
-            OSError(errno.ENOSPC, "No space left on device", "a"),
+            OSError(errno.ENOSPC, "No space left on device", "copied", None, "a"),
             "Error: No space left on device: a. "
             "Make room on that disk, and run the same command again.",
         ),

@@ -19,9 +19,9 @@ def message_for(error: BaseException) -> str | None:
         error = error.__context__  # as PyTorch reports a write that failed
     if not (isinstance(error, OSError) and error.errno):
         return None
-    place = f": {error.filename}" if error.filename else ""
-    cure = f" {MAKE_ROOM}" if error.errno in _NO_ROOM else ""
-    return f"{error.strerror}{place}.{cure}"
+    place = error.filename2 or error.filename  # of a copy's two files, the one that is written
+    fault = f"{error.strerror}: {place}." if place else f"{error.strerror}."
+    return f"{fault} {MAKE_ROOM}" if error.errno in _NO_ROOM else fault
 
 
 def require_environment() -> None:

@@ -127,7 +127,9 @@ def _own_kernel(scratch: Path, kernels: list[Any]) -> type:
     spec = KernelSpec(
         argv=[
             *python_command("ipykernel.kernelapp:launch_new_instance"),
-            *("-f", "{connection_file}", "--InteractiveShellApp.ignore_cwd=True"),
+            *("-f", "{connection_file}"),
+            "--InteractiveShellApp.ignore_cwd=True",
+            "--log-level=CRITICAL",  # or it may report being shut down as an error
         ],
         language="python",
         env={
