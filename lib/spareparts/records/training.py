@@ -12,7 +12,7 @@ from pydantic import (
     model_validator,
 )
 
-from spareparts.records.spec import Frozen, Spec, Split
+from spareparts.records.spec import Fitting, Frozen, Split
 
 Share = Annotated[float, Field(ge=0, lt=1)]
 Tied = Literal["all", "decoder", "none"]
@@ -134,17 +134,15 @@ class Recipe(Frozen):
         return self
 
 
-class Train(Spec):
+class Train(Fitting):
     """Train a translator. It also stands for the resulting model in other specs."""
 
     kind: Literal["train"] = "train"
     verb = "train"
-    corpus: str
     subwords: PositiveInt
     """The size of the vocabulary, which the two languages share."""
     model: Model
     recipe: Recipe
-    seed: NonNegativeInt
 
     def label(self) -> str:
         return f"{self.corpus} {self.model.label()} seed {self.seed}"
