@@ -52,6 +52,13 @@ def test_a_stopped_training_ends_with_the_same_weights(tiny, trained, tmp_path, 
     assert resumed.model_dump(exclude=without_time) == unbroken.model_dump(exclude=without_time)
 
 
+def test_a_shortened_training_has_the_whole_ones_weights(trained, tmp_path):
+    recipe = trained.spec.recipe.but(stop_after=140, checkpoint_every=50)
+    short = Training(trained.spec.but(recipe=recipe), trained.data, tmp_path).run()
+    assert [kept.update for kept in short.checkpoints] == [50, 100, 140]
+    assert short.checkpoints[-1].weights == trained.measured.values["checkpoints"][0]["weights"]
+
+
 def test_a_kill_loses_at_most_five_minutes():
     assert loop.SAVE_SECONDS <= 300
 

@@ -40,6 +40,7 @@ def test_changes_are_the_books_paired_bootstrap():
 
 def test_no_loss_ends_at_the_first_point_that_the_interval_cannot_vouch_for():
     assert curves.reach([wrong_on_first(1, 2, 8, 0)]) == 20
+    assert curves.reach([wrong_on_first(1, 2, 8, 0)], surely=False) == 40
     assert curves.reach([wrong_on_first(50)]) == 0
 
 
@@ -77,9 +78,22 @@ def test_correlations_are_scipys_and_reliability_foretells_them():
     assert domains.correlation(both)[0] == 0  # no head changes an answer
 
 
-def test_what_is_kept_rises_from_the_first_epoch_to_the_middle_one():
-    by_epoch = [wrong_on_first(0, 0, 0, wrong) for wrong in (500, 400, 200, 0, 0, 0)]
-    assert epochs.rise(by_epoch)[0] == pytest.approx(30)
+@pytest.mark.parametrize(
+    ("wrong", "rise"), [((500, 200, 300), 30), ((500, 200, 100), 20), ((500, 400, 0), -30)]
+)
+def test_a_rise_counts_only_as_far_as_it_is_early(wrong, rise):
+    checkpoints = [wrong_on_first(0, 0, 0, count) for count in wrong]
+    for curve, update in zip(checkpoints, (1, 10, 40), strict=True):
+        curve.spec.update = update
+    assert epochs.early_rise(checkpoints)[0] == pytest.approx(rise)
+
+
+def test_heads_without_a_true_effect_are_not_taken_to_matter():
+    random = np.random.default_rng(0)
+    flips = np.vstack([np.zeros(500, dtype=bool), random.random((144, 500)) < 0.02])
+    sweep = record(((np.arange(500) % 2 == 0) ^ flips).astype(int))
+    found = percentiles(singles.tenth_worst(sweep))
+    assert -1 < found.low < 0 < found.high
 
 
 @pytest.mark.parametrize(("scores", "gini"), [([1, 1, 1, 1], 0), ([0, 0, 0, 2], 0.75)])

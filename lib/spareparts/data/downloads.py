@@ -1,5 +1,6 @@
 """Published files: fetching them whole, and reading archives without unpacking them."""
 
+import shutil
 import tarfile
 import zipfile
 import zlib
@@ -40,6 +41,17 @@ def lines(file: Download, member: str | None = None) -> Iterator[str]:
         raise UserError(f"Cannot use {path}: {error} Delete it to download it again.") from None
 
 
+def copy_members(file: Download, folder: Path) -> None:
+    """Copy the members that we asked for into a new folder, under their base names."""
+    path = download(file)
+    folder.mkdir()
+    with closing(_contents(path, file.name)) as contents:
+        for name, stream in contents:
+            if name in file.members:
+                with (folder / Path(name).name).open("wb") as copy:
+                    shutil.copyfileobj(stream, copy)
+
+
 def download(file: Download) -> Path:
     """The file, downloaded if need be. It is kept only if it arrives whole and as expected."""
     path = file.path
@@ -52,7 +64,7 @@ def download(file: Download) -> Path:
             except UserError as error:
                 raise UserError(
                     f"Could not download {file.url}: {error} Nothing was kept. Try again, or save "
-                    f"that file as {path}, or set SPAREPARTS_DATA to a folder of prepared corpora."
+                    f"that file as {path}. A corpus may also lie prepared in SPAREPARTS_DATA."
                 ) from None
     return path
 

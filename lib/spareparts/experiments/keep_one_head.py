@@ -33,4 +33,5 @@ def run(spec: KeepOneHead, bench: Workbench) -> Measurement:
     kept = [max((h for h in heads if h.site == site), key=merits.__getitem__) for site in sites]
     cuts = [*([head] for head in kept), kept]
     outcomes = [task.outcome(subject), *bench.resumable("cuts", cuts, each(keeping))]
-    return task.measurement(outcomes, kept=list(map(str, kept)))
+    named = {str(head): merit for head, merit in merits.items()}
+    return task.measurement(outcomes, kept=list(map(str, kept)), merits=named)

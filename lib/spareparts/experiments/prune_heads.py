@@ -8,7 +8,7 @@ from spareparts.errors import UserError
 from spareparts.experiments.subjects import open_subject
 from spareparts.experiments.tasks import open_task
 from spareparts.experiments.workbench import Workbench
-from spareparts.heads.importance import importance, weight_norms
+from spareparts.heads.importance import importance, normalised, weight_norms
 from spareparts.heads.inventory import all_heads
 from spareparts.heads.names import Head
 from spareparts.heads.orders import at_random, by_score
@@ -23,7 +23,7 @@ Scorer = Callable[[Any], dict[Head, float]]
 def run(spec: PruneHeads, bench: Workbench) -> Measurement:
     """The outcomes are the whole model's, then one for each of `percents`.
 
-    By then the first `counts` heads of `removed` are gone. `scores` ranked them at the first step.
+    By then the first `counts` heads of `removed` are gone. `scores` are the whole model's.
     """
     whole = open_subject(spec, bench)
     task = open_task(whole, spec.sample, spec.beam)
@@ -34,10 +34,13 @@ def run(spec: PruneHeads, bench: Workbench) -> Measurement:
     first_scores = bench.remembered("scores", partial(score, whole))
 
     def rank(pruned: Any) -> list[Head]:
-        left = len(all_heads(pruned))
-        if getattr(spec.order, "recomputed", False) and left < len(first_scores):
-            return by_score(bench.remembered(f"scores-{left}", partial(score, pruned)))
-        return by_score(first_scores)
+        order, scores, left = spec.order, first_scores, len(all_heads(pruned))
+        if not isinstance(order, ByImportance):
+            return by_score(scores)
+        if order.recomputed and left < len(scores):
+            scores = bench.remembered(f"scores-{left}", partial(score, pruned))
+        ranking = by_score(normalised(scores) if order.normalised else scores)
+        return ranking[::-1] if order.reversed else ranking
 
     steps = range(spec.step, spec.percents[-1] + 1, spec.step)
     calibration = open_task(whole, spec.repair).examples if spec.repair else None
@@ -61,12 +64,9 @@ def run(spec: PruneHeads, bench: Workbench) -> Measurement:
 def _scorer(spec: PruneHeads, whole: Any, bench: Workbench) -> Scorer:
     """A score for each of a model's heads. The lowest goes first."""
     match spec.order:
-        case ByImportance(on=sample, per=per, normalised=normalised, reversed=backwards):
-            examples, sign = open_task(whole, sample).examples, -1 if backwards else 1
-            return lambda model: {
-                head: sign * value
-                for head, value in importance(model, examples, per, normalised).items()
-            }
+        case ByImportance(on=sample, per=per):
+            examples = open_task(whole, sample).examples
+            return lambda model: importance(model, examples, per, normalise=False)
         case ByAblation(on=sample, by=by):
             task = open_task(whole, sample, spec.beam)
 

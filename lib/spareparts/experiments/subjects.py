@@ -6,6 +6,8 @@ from typing import Any
 from spareparts.data.corpus import Corpus, open_corpus
 from spareparts.errors import UserError
 from spareparts.experiments.workbench import Workbench
+from spareparts.models.folder import open_translator
+from spareparts.models.published import stock_folder
 from spareparts.models.subject import TranslatorSubject
 from spareparts.models.translator import Translator
 from spareparts.models.weights import load_weights, read_weights
@@ -47,9 +49,13 @@ def open_subject(spec: OnSample, bench: Workbench) -> Any:
 
 def open_pretrained(model: Pretrained, corpus: Corpus, bench: Workbench, seed: int = 1) -> Any:
     """A model for this corpus's task. `seed` draws whatever weights it does not come with."""
+    device, labels = str(bench.device), len(corpus.labels) or 2
+    if model.name and model.family == "fairseq":
+        source, target = corpus.languages
+        whole = open_translator(stock_folder(model.name), languages=(source, target), device=device)
+        return TranslatorSubject(Curt(**vars(whole)), corpus.tokenised)
     from spareparts.models.huggingface import loading, tiny  # transformers is slow to import
 
-    device, labels = str(bench.device), len(corpus.labels)
     if model.name and model.family == "t5":
         return loading.load_t5(model.name, _prefix(model, corpus), device)
     if model.name:

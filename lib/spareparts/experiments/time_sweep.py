@@ -6,7 +6,6 @@ every round. The stock evaluation costs about the same whatever the head, so it 
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import islice
 from random import Random
 from typing import Any, NamedTuple
 
@@ -15,21 +14,20 @@ import torch
 from spareparts.data.corpus import Corpus, open_corpus
 from spareparts.errors import UserError
 from spareparts.experiments.stopwatch import take_turns, timed
+from spareparts.experiments.subjects import open_pretrained
 from spareparts.experiments.time_decoding import stock_copy
 from spareparts.experiments.workbench import Workbench
 from spareparts.heads.inventory import all_heads
 from spareparts.heads.names import Head
 from spareparts.models.huggingface import stock
-from spareparts.models.huggingface.loading import load_bert, load_t5
-from spareparts.models.huggingface.tiny import tiny_bert, tiny_t5
 from spareparts.models.peers import Fairseq
 from spareparts.models.subject import TranslatorSubject
 from spareparts.records.record import Measurement
-from spareparts.records.timing import OURS, Pretrained, TimeSweep
+from spareparts.records.sample import Sample
+from spareparts.records.timing import OURS, TimeSweep
 from spareparts.records.training import Train
 
 Sweep = Callable[[Sequence[Head]], Iterator[tuple[Head, Any]]]
-T5_LANGUAGES = {"en": "English", "de": "German", "fr": "French", "ro": "Romanian"}
 TOLERANCE = 1e-3
 """Logits that differ by less count as the same."""
 
@@ -83,23 +81,26 @@ def _agree(one: str | torch.Tensor, other: Any) -> bool:
 
 def _contest(spec: TimeSweep, bench: Workbench) -> Contest:
     corpus = open_corpus(spec.corpus)
+    # Not the first lines, which in a test set all come from one document.
+    sample = Sample(corpus=spec.corpus, split="valid", size=spec.sentences)
+    read = corpus.pairs if corpus.kind == "parallel" else corpus.examples
+    lines, seconds, *_ = zip(*sample.draw(read(sample.split)), strict=True)
     if isinstance(spec.model, Train):
-        return _translator(spec.model, corpus, spec.sentences, bench)
-    prepare = _t5 if spec.model.family == "t5" else _bert
-    return prepare(spec.model, corpus, spec.sentences, bench)
+        return _translator(spec.model, corpus, lines, bench)
+    subject = open_pretrained(spec.model, corpus, bench)
+    sweep: Callable[..., Iterator[tuple[Head, Any]]]
+    if spec.model.family == "t5":
+        items, sweep = lines, stock.sweep_t5
+    else:  # its speed does not depend on its weights, so the classifier is not fine-tuned
+        items, sweep = subject.examples(lines, seconds if all(seconds) else None), stock.sweep_bert
+    ours, afresh = partial(subject.sweep, items), partial(sweep, subject, items)
+    return Contest(all_heads(subject), len(items), ours, "transformers", afresh)
 
 
-def _sample(items: Iterator[Any], count: int) -> list[Any]:
-    """A seeded sample: the first lines of a test set all come from one document."""
-    pool = list(islice(items, 100_000))
-    return Random(0).sample(pool, min(count, len(pool)))
-
-
-def _translator(training: Train, corpus: Corpus, count: int, bench: Workbench) -> Contest:
+def _translator(training: Train, corpus: Corpus, lines: Sequence[str], bench: Workbench) -> Contest:
     translator = bench.translator(training)
     subject = TranslatorSubject(translator, corpus.tokenised)
     peer = Fairseq(stock_copy(translator, bench), bench.device)
-    lines = [source for source, _ in _sample(corpus.pairs("valid"), count)]
 
     def afresh(heads: Sequence[Head]) -> Iterator[tuple[Head, list[str]]]:
         sources = translator.encode(lines, tokenised=corpus.tokenised)
@@ -110,30 +111,3 @@ def _translator(training: Train, corpus: Corpus, count: int, bench: Workbench) -
 
     ours = partial(subject.sweep, lines)
     return Contest(all_heads(subject), len(lines), ours, "fairseq, tuned", afresh)
-
-
-def _t5(model: Pretrained, corpus: Corpus, count: int, bench: Workbench) -> Contest:
-    pairs = _sample(corpus.pairs("valid"), count)
-    if model.name:
-        source, target = (T5_LANGUAGES.get(code, code) for code in corpus.languages)
-        t5 = load_t5(model.name, f"translate {source} to {target}: ", str(bench.device))
-    else:
-        t5 = tiny_t5(side for pair in pairs for side in pair)
-        t5.network.to(bench.device)
-    lines = [line for line, _ in pairs]
-    ours, afresh = partial(t5.sweep, lines), partial(stock.sweep_t5, t5, lines)
-    return Contest(all_heads(t5), len(lines), ours, "transformers", afresh)
-
-
-def _bert(model: Pretrained, corpus: Corpus, count: int, bench: Workbench) -> Contest:
-    """A classifier's speed does not depend on its weights, so this one is not fine-tuned."""
-    items = corpus.pairs("valid") if corpus.kind == "parallel" else corpus.examples("valid")
-    firsts, seconds, *_ = zip(*_sample(items, count), strict=True)
-    if model.name:
-        bert = load_bert(model.name, labels=len(corpus.labels) or 2, device=str(bench.device))
-    else:
-        bert = tiny_bert([*firsts, *filter(None, seconds)])
-        bert.network.to(bench.device)
-    examples = bert.examples(firsts, seconds if all(seconds) else None)
-    ours, afresh = partial(bert.sweep, examples), partial(stock.sweep_bert, bert, examples)
-    return Contest(all_heads(bert), len(examples), ours, "transformers", afresh)

@@ -1,5 +1,6 @@
 """How much each head matters, by Michel et al.'s I_h = E_x |∂L(x)/∂ξ_h|, or by its weights."""
 
+import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -40,9 +41,16 @@ def importance(
                 owners = subject.owners(batch, site[0]).clamp(min=0)  # padding's slopes are zero
                 slopes = slopes.new_zeros(len(batch), slopes.size(1)).index_add(0, owners, slopes)
             totals[site] = totals[site] + slopes.abs().sum(dim=0).cpu().double()
-    if normalise:
-        return _named(subject, {site: _unit(total) for site, total in totals.items()})
-    return _named(subject, {site: total / len(examples) for site, total in totals.items()})
+    scores = _named(subject, {site: total / len(examples) for site, total in totals.items()})
+    return normalised(scores) if normalise else scores
+
+
+def normalised(scores: Mapping[Head, float]) -> dict[Head, float]:
+    """The scores of each attention, divided by their L2 norm."""
+    norms: dict[Site, float] = defaultdict(float)
+    for head, score in scores.items():
+        norms[head.site] = math.hypot(norms[head.site], score)
+    return {head: score / (norms[head.site] or 1) for head, score in scores.items()}
 
 
 def gate_gradients(subject: Subject, batch: Sequence[Example]) -> dict[Site, Tensor]:
@@ -74,10 +82,6 @@ def weight_norms(model: Model) -> dict[Head, float]:
             dim=(1, 2)
         )
     return _named(model, norms)
-
-
-def _unit(scores: Tensor) -> Tensor:
-    return scores / scores.norm() if scores.any() else scores
 
 
 def _named(model: Model, scores: Mapping[Site, Tensor]) -> dict[Head, float]:

@@ -76,7 +76,7 @@ class Loop:
         for samples in self._updates():
             self._update(samples)
             history.seconds = time.monotonic() - started
-            every, last = recipe.checkpoint_every, history.updates == recipe.updates
+            every, last = recipe.checkpoint_every, history.updates == recipe.last_update
             due = last or (history.updates % every == 0 if every else self.epochs.end_of_epoch())
             if due and history.updates > checked:
                 self._checkpoint(leads)
@@ -87,7 +87,7 @@ class Loop:
                 save_state(self.trainer, self.epochs, history, self.folder)
                 saved = time.monotonic()
             if leads and progress:
-                progress(history.updates, recipe.updates)
+                progress(history.updates, recipe.last_update)
         if leads:
             write_text(self.folder / HISTORY, history.model_dump_json())
 

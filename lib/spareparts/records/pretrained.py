@@ -1,4 +1,4 @@
-"""Models from Hugging Face, as they come and fine-tuned."""
+"""Other people's models, as they come and fine-tuned."""
 
 from typing import Literal
 
@@ -8,9 +8,9 @@ from spareparts.records.spec import Fitting, Frozen, Split
 
 
 class Pretrained(Frozen):
-    """A model from Hugging Face. Without a name, a tiny untrained one of that family."""
+    """A published model. Without a name, a tiny untrained T5 or BERT."""
 
-    family: Literal["t5", "bert"]
+    family: Literal["t5", "bert", "fairseq"]
     name: str | None
 
     def label(self) -> str:

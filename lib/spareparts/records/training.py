@@ -55,6 +55,12 @@ class Recipe(Frozen):
     """The final weights are the mean of this many last checkpoints."""
     checkpoint_every: PositiveInt | None = None
     """Updates from one validated checkpoint to the next; one epoch if not given."""
+    stop_after: PositiveInt | None = None
+    """An update at which to end early, with the weights that the whole training has there."""
+
+    @property
+    def last_update(self) -> int:
+        return min(self.updates, self.stop_after or self.updates)
 
     @model_validator(mode="after")
     def _can_decay(self) -> "Recipe":

@@ -15,15 +15,15 @@ FLOPS = 5e10
 """What one core sustains in our training, roughly."""
 START_SECONDS = 5
 SENTENCE_TOKENS = 25
-PRETRAINED = {"t5": (3e9, 144), "bert": (6e9, 144)}
-"""The operations in a pass over one item, and the heads, of T5-small and of BERT-base."""
+PRETRAINED = {"t5": (3e9, 144), "bert": (6e9, 144), "fairseq": (1.3e10, 288)}
+"""The operations in a pass over one item, and the heads: T5-small, BERT-base, Transformer-big."""
 LISTED = 12
 
 
 def estimate(spec: Spec) -> float:
     """About how many seconds a spec takes on one core, from its arithmetic."""
     if isinstance(spec, Train):
-        work = 3 * _token_flops(spec) * spec.recipe.updates * spec.recipe.tokens_per_update
+        work = 3 * _token_flops(spec) * spec.recipe.last_update * spec.recipe.tokens_per_update
     elif isinstance(spec, Scoring):
         tokens = SENTENCE_TOKENS * (open_corpus(spec.corpus).size(spec.split) or 3000)
         work = _token_flops(spec.model) * tokens * (spec.beam if isinstance(spec, Translate) else 1)

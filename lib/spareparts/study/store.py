@@ -8,7 +8,7 @@ from spareparts import machine
 from spareparts.data.corpus import open_corpus
 from spareparts.errors import UserError, require_environment
 from spareparts.files import atomic, project_root, workspace
-from spareparts.models.huggingface import hub
+from spareparts.models import published
 from spareparts.records.folders import CHECKPOINTS, find_model, weights_hash
 from spareparts.records.keys import Inputs, key
 from spareparts.records.record import Record, find_records, record_name
@@ -71,9 +71,7 @@ class Store:
             for name, splits in _splits(missing).items()
             for url in open_corpus(name).downloads(splits)
         ]
-        models = [
-            f"{name} from Hugging Face" for name in _pretrained(missing) if not hub.at_hand(name)
-        ]
+        models = [each for name in _pretrained(missing) for each in published.downloads(name)]
         absent = set(missing)
         return Plan(
             stored=[spec for spec in specs if spec not in absent],
@@ -97,7 +95,7 @@ class Store:
             for name, splits in _splits(plan.missing).items():
                 open_corpus(name).fetch(splits)
             for name in _pretrained(plan.missing):
-                hub.download(name)
+                published.fetch(name)
             run_jobs(lambda: self._ready_jobs(specs), self.options, display)
 
     def release(self, name: str, training: Train) -> None:
@@ -121,7 +119,7 @@ class Store:
             return None
         return Inputs(
             splits={str(s): open_corpus(s.corpus).fingerprint(s.name) for s in spec.splits()},
-            weights=(*weights, *map(hub.revision, spec.pretrained())),
+            weights=(*weights, *map(published.revision, spec.pretrained())),
             processor=machine.processor(self._device(spec)) if isinstance(spec, Timing) else None,
         )
 

@@ -70,11 +70,12 @@ def point_row(records: Sequence[Record], percent: int) -> dict[str, Any]:
     }
 
 
-def reach(records: Sequence[Record]) -> int:
-    """The furthest point of a curve up to which "no loss" is supported at every point."""
+def reach(records: Sequence[Record], surely: bool = True) -> int:
+    """How far along a curve every point's interval, or else its value, is within the margin."""
 
     def harmless(point: int) -> bool:
-        return no_loss("BLEU").verdict(percentiles(mean_change(records, [point]))) == "supported"
+        change = percentiles(mean_change(records, [point]))
+        return (change.low if surely else change.value) > no_loss("BLEU").above
 
     return max(takewhile(harmless, asked(records[0]).percents), default=0)
 
@@ -85,6 +86,7 @@ def reach_rows(curves: Curves, percent: int) -> Iterator[dict[str, Any]]:
         yield {
             "method": name,
             "no loss up to (%)": reach(records),
+            "on this sample (%)": reach(records, surely=False),
             f"change at {percent}%": point["change"],
             "over seeds": point["over seeds"],
             "change in loss": point["change in loss"],

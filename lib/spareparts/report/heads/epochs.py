@@ -1,4 +1,4 @@
-"""How pruning fares in the course of training. A subject comes as a curve for each epoch."""
+"""How pruning fares in the course of training. A subject comes as a curve for each checkpoint."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -21,9 +21,18 @@ def kept(curve: Record, percent: int = PERCENT) -> np.ndarray:
     return 100 * found[1 + asked(curve).percents.index(percent)] / found[0].clip(1e-9)
 
 
-def rise(curves: Sequence[Record]) -> np.ndarray:
-    """How much more is kept halfway through training than at the first checkpoint."""
-    return kept(curves[(len(curves) - 1) // 2]) - kept(curves[0])
+def early_rise(curves: Sequence[Record]) -> np.ndarray:
+    """How much more is kept once a quarter of the training is over, less any rise after that."""
+    quarter = next(c for c in curves if 4 * asked(c).update >= asked(curves[-1]).update)
+    first, then, last = map(kept, (curves[0], quarter, curves[-1]))
+    return then - first - (last - then).clip(min=0)
+
+
+def epochs(curves: Sequence[Record]) -> list[float]:
+    """Where each checkpoint lies. The first that is not of a shortened training ends epoch 1."""
+    specs = [asked(curve) for curve in curves]
+    length = next(spec.update for spec in specs if not spec.model.recipe.stop_after)
+    return [round(spec.update / length, 2) for spec in specs]
 
 
 def gini(curve: Record) -> float:
@@ -39,12 +48,10 @@ def rows(curves: Sequence[Record]) -> list[dict[str, Any]]:
             "updates": asked(curve).update,
             "whole": levels(curve)[0, 0],
             "kept (%)": percentiles(kept(curve)),
-            "since the epoch before": percentiles(kept(curve) - kept(curves[epoch - 2]))
-            if epoch > 1
-            else None,
+            "since the row before": percentiles(kept(curve) - kept(before)) if before else None,
             "Gini": gini(curve),
         }
-        for epoch, curve in enumerate(curves, 1)
+        for epoch, curve, before in zip(epochs(curves), curves, [None, *curves], strict=False)
     ]
 
 
@@ -53,14 +60,14 @@ def draw(subjects: Mapping[str, Sequence[Record]]) -> tuple[Any, pd.DataFrame]:
     found = []
     for title, axes in each.items():
         curves = subjects[title]
-        epochs = range(1, len(curves) + 1)
+        x = epochs(curves)
         for percent, colour in palette(asked(curves[0]).percents).items():
             points = [percentiles(kept(curve, percent)) for curve in curves]
             low, high = [point.low for point in points], [point.high for point in points]
-            axes.fill_between(epochs, low, high, color=colour, alpha=0.2, lw=0)
+            axes.fill_between(x, low, high, color=colour, alpha=0.2, lw=0)
             label = f"{percent}% of heads removed"
-            axes.plot(epochs, [p.value for p in points], "o-", color=colour, ms=3, label=label)
-            found += [(title, n, percent, point) for n, point in enumerate(points, 1)]
-        axes.set(xlabel="epoch", ylabel="BLEU kept (%)", xticks=epochs, ylim=(0, None))
+            axes.plot(x, [p.value for p in points], "o-", color=colour, ms=3, label=label)
+            found += [(title, n, percent, point) for n, point in zip(x, points, strict=True)]
+        axes.set(xlabel="epoch", ylabel="BLEU kept (%)", xlim=(0, None), ylim=(0, None))
     legend_above(figure)
     return figure, pd.DataFrame(found, columns=["subject", "epoch", "removed (%)", "kept (%)"])

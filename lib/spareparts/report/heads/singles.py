@@ -27,8 +27,13 @@ def effects(sweep: Record, measure: Measure = "score") -> pd.DataFrame:
 
 
 def tenth_worst(sweep: Record) -> np.ndarray:
-    """The change in the score that nine heads in ten stay above."""
-    return np.quantile(changes(sweep), 0.1, axis=0)
+    """The change in the score that nine heads in ten stay above.
+
+    Noise spreads the heads out, and resampling adds as much again. So the resamples are reflected
+    about the observed value (the basic bootstrap), which turns that bias the right way.
+    """
+    found = np.quantile(changes(sweep), 0.1, axis=0)
+    return 2 * found[0] - found
 
 
 def count_rows(sweep: Record) -> list[dict[str, Any]]:
@@ -38,12 +43,14 @@ def count_rows(sweep: Record) -> list[dict[str, Any]]:
     for measure, sign in signs.items():
         found = effects(sweep, measure)
         harm, sure = sign * found["change"], found["finding"] != "not significant"
+        encoder = found["kind"] == "enc"
         rows.append(
             {
                 "by": unit(sweep, measure),
                 "heads": len(found),
                 "worse": int((sure & (harm > 0)).sum()),
                 "better": int((sure & (harm < 0)).sum()),
+                "in the encoder": f"{(sure & encoder).sum()} of {encoder.sum()}",
                 "corrected": int(found["finding"].str.endswith("corrected").sum()),
                 "most missed": sweep.values["heads"][harm.argmax()],
                 "its change": percentiles(changes(sweep, measure)[harm.argmax()]),

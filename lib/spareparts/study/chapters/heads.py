@@ -100,7 +100,7 @@ class Study:
 
     @property
     def family(self) -> str:
-        """`ours`, `t5` or `bert`."""
+        """`ours`, `t5`, `bert` or `fairseq`."""
         model = self.models[0]
         return "ours" if isinstance(model, Train) else getattr(model, "base", model).family
 
@@ -149,13 +149,22 @@ class Study:
         return {self.subject.spare: curves}
 
     def weights(self) -> list[PruneWeights]:
-        return [PruneWeights(**self._on(), percents=TENTHS)] if self.family == "ours" else []
+        ours = self.models if self.family == "ours" else ()
+        return [PruneWeights(**self._on() | {"model": model}, percents=TENTHS) for model in ours]
 
     def by_epoch(self, records: Mapping[Spec, Record]) -> list[PruneHeads]:
-        """Once the training's record is there: a short curve at each of its checkpoints."""
+        """Once the training's record is there: a short curve at each of its epochs.
+
+        The first epoch is a large share of so short a training, so it is repeated in quarters.
+        """
         curve = self.curves("importance")["importance"][0].but(percents=(20, 40, 60), step=20)
-        checkpoints = records[curve.trainings()[0]].values["checkpoints"]
-        return [curve.but(update=kept["update"]) for kept in checkpoints]
+        training = curve.model
+        assert isinstance(training, Train)
+        epochs = [kept["update"] for kept in records[training].values["checkpoints"]]
+        quarter = max(1, epochs[0] // 4)
+        start = training.recipe.but(checkpoint_every=quarter, stop_after=3 * quarter, average=1)
+        early = [curve.but(model=training.but(recipe=start), update=n * quarter) for n in (1, 2, 3)]
+        return early + [curve.but(update=update) for update in epochs]
 
     def timing(self, records: Mapping[Spec, Record], **rounds: Any) -> TimePruning:
         """Once the curve by importance is there: a timing without the heads that it took."""

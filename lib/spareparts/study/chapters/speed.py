@@ -5,8 +5,8 @@ from typing import Any, Literal
 from pydantic import PositiveInt
 
 from spareparts.files import project_root
+from spareparts.records.pretrained import Pretrained
 from spareparts.records.timing import (
-    Pretrained,
     TimeCommand,
     TimeDecoding,
     TimeScaling,

@@ -72,7 +72,6 @@ head_subjects:
     test: {corpus: iwslt14-de-en-60k, split: test, size: 1000}
     calibration: {corpus: iwslt14-de-en-60k, split: train, size: 1000}
     held_out: {corpus: iwslt14-de-en-60k, split: valid, size: 1000}
-    timed: null
   t5:
     title: T5-small
     model: {family: t5, name: google-t5/t5-small}
@@ -81,7 +80,7 @@ head_subjects:
     held_out: *newstest2014
     choose_by: loss
     shifted: {corpus: mtnt-en-fr-1011, split: test, size: 400}
-    orders: [importance, recomputed, repaired, ablation, random]
+    orders: [importance, per token, recomputed, repaired, ablation, ablation by loss, random]
     random_draws: 2
     spare: 20
   bert:
@@ -96,19 +95,19 @@ head_subjects:
       seed: 1
     test: {corpus: mnli-sample, split: valid, size: 500}
     calibration: {corpus: mnli-sample, split: train, size: 500}
-    held_out: {corpus: mnli-sample, split: train, size: 150}
+    held_out: {corpus: mnli-sample, split: mismatched, size: 150}
     choose_by: loss
     shifted: {corpus: mnli-sample, split: mismatched, size: 500}
-    orders: [importance, recomputed, random]
+    orders: [importance, per token, recomputed, random]
     random_draws: 2
     spare: 40
-    timed: 64
+    timed: 128
   sst2:
     title: DistilBERT on SST-2
     model: {family: bert, name: distilbert/distilbert-base-uncased-finetuned-sst-2-english}
     test: {corpus: sst2, split: valid}
     calibration: {corpus: sst2, split: train, size: 1000}
-    orders: [importance, recomputed, repaired, ablation, random]
+    orders: [importance, per token, recomputed, repaired, random]
     spare: 60
   # These two are not in the book. Each takes an hour or two on one core.
   cola: &glue

@@ -74,8 +74,50 @@ models:
     recipe: {<<: *big-recipe, dropout: 0.1}
     expected: {bleu: 41.0, source: Vaswani et al., protocol: *tokenised}
 
+head_subjects:
+  wmt14-en-fr:
+    title: WMT14 en-fr, fairseq's checkpoint
+    model: {family: fairseq, name: fairseq/transformer.wmt14.en-fr}
+    beam: 5
+    test: {corpus: newstest-en-fr, split: valid}  # newstest2013
+    calibration: {corpus: wmt14-en-fr, split: train, size: 10000}
+    held_out: {corpus: newstest-en-fr, split: test}  # newstest2014
+    shifted: {corpus: mtnt-en-fr, split: test}
+    orders: &orders [importance, per token, recomputed, repaired, ablation, random]
+    spare: 20
+  iwslt14:
+    title: IWSLT14
+    model: iwslt14-michel
+    beam: 5
+    test: {corpus: iwslt14-de-en, split: test}
+    calibration: {corpus: iwslt14-de-en, split: train, size: 10000}
+    orders: *orders
+    spare: 20
+  mnli:
+    title: BERT on all of MNLI
+    model:
+      base: {family: bert, name: google-bert/bert-base-uncased}
+      corpus: mnli
+      items: null
+      epochs: 3
+      batch: 32
+      learning_rate: 2e-5
+      seed: 1
+    test: {corpus: mnli, split: valid}
+    calibration: {corpus: mnli, split: train, size: 10000}
+    held_out: {corpus: mnli, split: mismatched}
+    shifted: {corpus: mnli, split: mismatched}
+    orders: *orders
+    spare: 40
+    timed: 1024
+
 baselines:
   subjects: [iwslt14-fairseq, iwslt14-michel, wmt14-base, wmt14-big, wmt14-en-fr-big]
+
+heads:
+  subjects: [wmt14-en-fr, mnli, iwslt14]
+  train_seeds: [1]
+  epoch_subjects: [iwslt14]
 
 speed:
   subject: iwslt14-michel

@@ -1,0 +1,62 @@
+"""fairseq's released checkpoint, from an archive of its shape to a subject whose heads are cut."""
+
+import io
+import tarfile
+from dataclasses import replace
+
+import pytest
+import torch
+
+from spareparts.errors import UserError
+from spareparts.experiments import prune_heads
+from spareparts.experiments.workbench import Workbench
+from spareparts.models import published
+from spareparts.models.folder import open_translator
+from spareparts.models.stock_folder import write_stock_folder
+from spareparts.records.heads import ByNorm, PruneHeads
+from spareparts.records.pretrained import Pretrained
+from spareparts.records.sample import Sample
+
+NAME = "fairseq/transformer.wmt14.en-fr"
+
+
+@pytest.fixture
+def serve(mirror, monkeypatch, trained, tmp_path):
+    """Serves the toy model as that archive, less the files named."""
+    real, stock = published.FAIRSEQ[NAME], tmp_path / "stock"
+    members = tuple(each.replace(".en.", ".xx.").replace(".fr.", ".yy.") for each in real.members)
+    archive = replace(real, url=mirror.root + real.name, members=members)
+    monkeypatch.setitem(published.FAIRSEQ, NAME, archive)
+    write_stock_folder(open_translator(trained.folder), stock)
+    (stock / "bpecodes").write_text("#version: 0.2\nk i</w>\n")
+
+    def without(*lacking):
+        with tarfile.open(fileobj=(packed := io.BytesIO()), mode="w:bz2") as tar:
+            tar.add(stock / "bpecodes", "../outside")
+            for member in members:
+                if (name := member.partition("/")[2]) not in lacking:
+                    tar.add(stock / name, member)
+        mirror.files[real.name] = packed.getvalue()
+        return archive
+
+    return without
+
+
+def test_it_is_fetched_once_and_pruned(serve, mirror, home, tmp_path):
+    assert published.downloads(NAME) == [serve().url]
+    published.fetch(NAME)
+    published.fetch(NAME)
+    assert (len(mirror.requests), published.downloads(NAME)) == (1, [])
+    assert not list(tmp_path.rglob("outside"))
+
+    model, sample = Pretrained(family="fairseq", name=NAME), Sample(corpus="toy", split="test")
+    spec = PruneHeads(model=model, sample=sample.but(size=4), order=ByNorm(), percents=(50,))
+    bench = Workbench(tmp_path / "job", torch.device("cpu"), {}, lambda *_: None)
+    assert prune_heads.run(spec, bench).values["counts"] == [12]
+
+
+def test_an_archive_that_lacks_a_piece_is_not_kept(serve):
+    archive = serve("bpecodes")
+    with pytest.raises(UserError, match=r"does not hold .*bpecodes"):
+        published.fetch(NAME)
+    assert published.downloads(NAME) == [archive.url]
