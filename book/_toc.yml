@@ -17,5 +17,6 @@ parts:
       - file: book/guide/fairseq
       - file: book/guide/heads-library
       - file: book/guide/groupreduce-library
+      - file: book/guide/coordinated
       - file: book/guide/formats
       - file: book/guide/developing
