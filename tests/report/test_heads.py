@@ -88,6 +88,14 @@ def test_a_rise_counts_only_as_far_as_it_is_early(wrong, rise):
     assert epochs.early_rise(checkpoints)[0] == pytest.approx(rise)
 
 
+def test_a_checkpoint_that_cannot_translate_yet_starts_no_rise():
+    babbling = record(np.array([np.arange(1000) >= count for count in (990, 0, 0, 0, 950)]))
+    checkpoints = [babbling, wrong_on_first(0, 0, 0, 500), wrong_on_first(0, 0, 0, 200)]
+    for curve, update in zip(checkpoints, (1, 2, 40), strict=True):
+        curve.spec.update = update
+    assert epochs.early_rise(checkpoints)[0] == pytest.approx(30)
+
+
 def test_noise_alone_does_not_show_that_heads_matter():
     random = np.random.default_rng(0)
     flips = np.vstack([np.zeros(500, dtype=bool), random.random((144, 500)) < 0.02])

@@ -3,6 +3,7 @@
 Whatever comes from a record or a parameter becomes a text node, and is never parsed as markup.
 """
 
+import re
 from collections.abc import Sequence
 from functools import cache
 from html import escape
@@ -123,15 +124,16 @@ class VerdictsDirective(SphinxDirective):
     optional_arguments = 1
 
     def run(self) -> list[nodes.Node]:
+        claims = _output(self.env.srcdir).claims()
         rows: list[list[Content]] = [
             [
                 _paragraph(_link(self.env, f"claim-{claim.id}", claim.id), f" {claim.claim}"),
                 _paragraph(_verdict(claim)),
                 claim.subject,
                 claim.paper,
-                claim.summary or "–",
+                _number(claim.summary or "–"),
             ]
-            for claim in _output(self.env.srcdir).claims()
+            for claim in sorted(claims, key=lambda claim: (claim.id[0], len(claim.id), claim.id))
             if self.arguments in ([], [claim.chapter])
         ]
         if not rows:
@@ -193,6 +195,14 @@ def _paragraph(*content: Content, style: str = "") -> nodes.paragraph:
     return nodes.paragraph("", "", *children, classes=style.split())
 
 
+def _number(text: str) -> nodes.paragraph:
+    """In a narrow table an interval moves below its value, and stays in one piece."""
+    if found := re.search(r"\[.*?\]|± \S+", text):
+        together = nodes.inline("", found[0], classes=["unbroken"])
+        return _paragraph(text[: found.start()], together, text[found.end() :])
+    return _paragraph(text)
+
+
 def _verdict(claim: Judgement) -> nodes.inline:
     return nodes.inline("", claim.outcome, classes=["verdict", claim.verdict.replace(" ", "-")])
 
@@ -210,10 +220,13 @@ def _link(env: BuildEnvironment, label: str, text: str) -> pending_xref:
 def _table(
     header: Sequence[str], rows: Sequence[Sequence[Content]], numeric: Sequence[bool]
 ) -> nodes.table:
+    def entry(cell: Content, number: bool) -> nodes.entry:
+        if isinstance(cell, str):
+            cell = _number(cell) if number else _paragraph(cell)
+        return nodes.entry("", cell, classes=["number"] * number)
+
     def row(cells: Sequence[Content]) -> nodes.row:
-        content = (_paragraph(cell) if isinstance(cell, str) else cell for cell in cells)
-        entries = zip(content, numeric, strict=True)
-        return nodes.row("", *(nodes.entry("", c, classes=["number"] * n) for c, n in entries))
+        return nodes.row("", *(entry(*pair) for pair in zip(cells, numeric, strict=True)))
 
     columns = [nodes.colspec(colwidth=1) for _ in numeric]
     head = [nodes.thead("", row(header))] if header else []

@@ -80,12 +80,13 @@ def panels(titles: Collection[str], columns: int, height: float) -> tuple[Any, d
     return figure, dict(zip(titles, grid.flat, strict=False))
 
 
-def legend_above(figure: Any, columns: int = 3) -> None:
+def legend_above(figure: Any, columns: int | None = None) -> None:
     """One legend for all of a figure's panels."""
     entries = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries.update(zip(labels, handles, strict=True))
+    columns = columns or (4 if len(entries) == 4 else 3)
     figure.legend(entries.values(), entries, loc="outside upper center", ncols=columns)
 
 

@@ -1,7 +1,8 @@
 """Exhibits and claims of a chapter that puts the same questions to several subjects.
 
 Their needs map each subject's title to its specs. The functions that draw, tabulate and weigh are
-given the same lists and mappings, with records in place of the specs.
+given the same lists and mappings, with records in place of the specs. A draft shows the subjects
+that are finished, and its captions name the others.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -36,10 +37,17 @@ class BySubject:
     _cases: list[_Case] = field(default_factory=list)
 
     def figure(
-        self, id: str, needs: Mapping[str, Needs], draw: Callable[[Any], Drawing], **words: str
+        self,
+        id: str,
+        needs: Mapping[str, Needs],
+        draw: Callable[[Any], Drawing],
+        *,
+        caption: str,
+        alt: str,
     ) -> None:
-        """`draw` takes all subjects at once. The `words` are the caption and the alt text."""
-        show = self.chapter.figure(id, needs=needs, **words)
+        """`draw` takes all subjects at once."""
+        needs, caption = self._finished(needs, caption)
+        show = self.chapter.figure(id, needs=needs, caption=caption, alt=alt)
         show(lambda records: draw(answers(needs, records)) if needs else _blank())
 
     def table(
@@ -53,6 +61,7 @@ class BySubject:
         note: Callable[[Records], str] = lambda _: "",
     ) -> None:
         """`rows` takes one subject, and gives one row or several."""
+        needs, caption = self._finished(needs, caption)
 
         @self.chapter.table(id, needs=needs, caption=caption, formats=formats if needs else None)
         def _(records: Records) -> tuple[pd.DataFrame, str]:
@@ -63,6 +72,24 @@ class BySubject:
                     {"subject": title} | row for row in ([made] if isinstance(made, dict) else made)
                 ]
             return pd.DataFrame(table or [{"subject": NO_SUBJECT}]), note(records)
+
+    def columns(
+        self,
+        id: str,
+        needs: Mapping[str, Needs],
+        column: Callable[[Any], Row],
+        *,
+        index: str,
+        caption: str,
+        format: str,
+    ) -> None:
+        """A table with a column for each subject, whose cells `column` gives by their `index`."""
+        needs, caption = self._finished(needs, caption)
+
+        @self.chapter.table(id, needs=needs, caption=caption, formats=dict.fromkeys(needs, format))
+        def _(records: Records) -> pd.DataFrame:
+            cells = {title: column(found) for title, found in answers(needs, records).items()}
+            return pd.DataFrame(cells).rename_axis(index)
 
     def claim(
         self,
@@ -94,30 +121,46 @@ class BySubject:
     def verdicts(self, id: str) -> None:
         """Show every claim so far on every subject that it applies to."""
         cases = sorted(self._cases, key=lambda case: case.claim.id)
+        rows = {f"{c.claim.id} on {title}": each for c in cases for title, each in c.needs.items()}
         caption = (
             "Each claim's statistic with its 95% interval, and what its rule makes of it. A star "
             "marks the subjects on which the claim is judged. The last column is the smallest "
             "true effect that the comparison would detect four times in five."
         )
+        needs, caption = self._finished(rows, caption)
 
-        @self.chapter.table(id, needs=[case.needs for case in cases], caption=caption)
+        @self.chapter.table(id, needs=needs, caption=caption)
         def _(records: Records) -> tuple[pd.DataFrame, str]:
-            rows = [row for case in cases for row in _verdicts(case, records)]
+            table = [
+                _verdict(case, title, answers(case.needs[title], records))
+                for case in cases
+                for title in case.needs
+                if f"{case.claim.id} on {title}" in needs
+            ]
             rules = " ".join(f"{case.claim.id}: {case.claim.rule}." for case in cases)
-            return pd.DataFrame(rows), rules
+            return pd.DataFrame(table), rules
+
+    def _finished(
+        self, needs: Mapping[str, Needs], caption: str
+    ) -> tuple[Mapping[str, Needs], str]:
+        """What can be shown already, unless that is nothing, and the caption for it."""
+        pending = [title for title, each in needs.items() if self.chapter.pending(each)]
+        if len(pending) in (0, len(needs)):
+            return needs, caption
+        finished = {title: each for title, each in needs.items() if title not in pending}
+        return finished, f"{caption} Pending: {'; '.join(pending)}."
 
 
-def _verdicts(case: _Case, records: Records) -> Iterable[Row]:
-    for title, found in answers(case.needs, records).items():
-        evidence = case.weigh(found)
-        yield {
-            "claim": case.claim.id,
-            "subject": title + " *" * (title in case.on),
-            "n": evidence.n,
-            "statistic": evidence.interval,
-            "verdict": case.claim.judge(evidence).outcome.replace(" at this scale", ""),
-            "detectable": evidence.interval.detectable,
-        }
+def _verdict(case: _Case, title: str, found: Any) -> Row:
+    evidence = case.weigh(found)
+    return {
+        "claim": case.claim.id,
+        "subject": title + " *" * (title in case.on),
+        "n": evidence.n,
+        "statistic": evidence.interval,
+        "verdict": case.claim.judge(evidence).outcome.replace(" at this scale", ""),
+        "detectable": evidence.interval.detectable,
+    }
 
 
 def _blank() -> Drawing:

@@ -163,6 +163,11 @@ class Chapter(Generic[P]):
 
         return judge
 
+    def pending(self, needs: Needs) -> bool:
+        """Whether the site is being built without some of these records, as a draft may be."""
+        handover = None if self._outlining else self._handover
+        return bool(handover and gather(settled(needs), handover.records.get).missing)
+
     def release(self, name: str, training: Train) -> None:
         """Have `--publish` put these weights in the book, if the parameters are the published."""
         if self._settings.published:

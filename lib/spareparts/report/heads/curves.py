@@ -11,7 +11,7 @@ from spareparts.records.heads import Measure
 from spareparts.records.record import Record
 from spareparts.report.claims import no_loss
 from spareparts.report.heads.effects import Curves, asked, changes, levels, mean_change, seeds, unit
-from spareparts.report.intervals import Spread, percentiles, spread
+from spareparts.report.intervals import Interval, Spread, percentiles, spread
 from spareparts.report.theme import BLACK, legend_above, palette, panels
 
 USEFUL = (10, 20, 30, 40, 50)
@@ -47,15 +47,9 @@ def draw(subjects: Mapping[str, Curves], measure: Measure = "score") -> tuple[An
     return figure, pd.DataFrame(rows, columns=columns)
 
 
-def orders_table(subjects: Mapping[str, Curves], measure: Measure) -> pd.DataFrame:
-    """A row for each order and a column for each subject: the mean change over `USEFUL`."""
-    cells = {
-        title: {
-            name: percentiles(mean_change(each, USEFUL, measure)) for name, each in curves.items()
-        }
-        for title, curves in subjects.items()
-    }
-    return pd.DataFrame(cells).rename_axis("order")
+def order_column(curves: Curves, measure: Measure = "score") -> dict[str, Interval]:
+    """Each order's mean change over `USEFUL`."""
+    return {name: percentiles(mean_change(each, USEFUL, measure)) for name, each in curves.items()}
 
 
 def point_row(records: Sequence[Record], percent: int) -> dict[str, Any]:

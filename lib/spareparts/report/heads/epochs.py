@@ -21,8 +21,14 @@ def kept(curve: Record, percent: int = PERCENT) -> np.ndarray:
     return 100 * found[1 + asked(curve).percents.index(percent)] / found[0].clip(1e-9)
 
 
+def translates(curve: Record, last: Record) -> bool:
+    """Whether a checkpoint has a tenth of the last one's score. A share of less is mere noise."""
+    return bool(10 * levels(curve)[0, 0] >= levels(last)[0, 0])
+
+
 def early_rise(curves: Sequence[Record]) -> np.ndarray:
     """How much more is kept once a quarter of the training is over, less any rise after that."""
+    curves = [curve for curve in curves if translates(curve, curves[-1])]
     quarter = next(c for c in curves if 4 * asked(c).update >= asked(curves[-1]).update)
     first, then, last = map(kept, (curves[0], quarter, curves[-1]))
     return then - first - (last - then).clip(min=0)
@@ -59,8 +65,8 @@ def draw(subjects: Mapping[str, Sequence[Record]]) -> tuple[Any, pd.DataFrame]:
     figure, each = panels(subjects, columns=2, height=2.6)
     found = []
     for title, axes in each.items():
-        curves = subjects[title]
-        x = epochs(curves)
+        timed = zip(epochs(subjects[title]), subjects[title], strict=True)
+        x, curves = zip(*(p for p in timed if translates(p[1], subjects[title][-1])), strict=True)
         for percent, colour in palette(asked(curves[0]).percents).items():
             points = [percentiles(kept(curve, percent)) for curve in curves]
             low, high = [point.low for point in points], [point.high for point in points]
