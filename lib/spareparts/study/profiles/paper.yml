@@ -91,6 +91,7 @@ head_subjects:
     beam: 5
     test: {corpus: iwslt14-de-en, split: test}
     calibration: {corpus: iwslt14-de-en, split: train, size: 10000}
+    held_out: {corpus: iwslt14-de-en, split: valid}
     orders: *orders
     spare: 20
   mnli:
