@@ -178,7 +178,7 @@ def _prepared_corpora() -> Path | None:
 def _expand(path: str) -> Path:
     """The path that is meant, whether its accents were typed or stored composed or decomposed."""
     typed = os.path.expanduser(path)  # noqa: PTH111 (Path's own method raises on "~typo")
-    spellings = [typed, *(unicodedata.normalize(form, typed) for form in ("NFC", "NFD"))]
+    spellings = [typed, unicodedata.normalize("NFC", typed), unicodedata.normalize("NFD", typed)]
     return Path(next(filter(os.path.exists, spellings), typed))
 
 

@@ -133,7 +133,7 @@ def _pack(numbers: Tensor, bits: int) -> bytes:
 
 
 def _unpack(data: bytes, bits: int, count: int) -> Tensor:
-    numbers = np.zeros(count, np.uint8 if bits <= 8 else np.int32)
+    numbers: np.ndarray = np.zeros(count, np.uint8 if bits <= 8 else np.int32)
     for plane in np.frombuffer(data, np.uint8).reshape(bits, -(-count // 8))[::-1]:
         numbers += numbers
         numbers += np.unpackbits(plane, count=count)

@@ -95,7 +95,7 @@ def menu(objective: Objective, block: Block, precisions: Sequence[int]) -> Menu:
     in_u = {b: rounding_errors(coefficients, b, weights).double() for b in precisions}
     in_v = {b: rounding_errors(block.basis, b, diagonal) * block.spectrum for b in precisions}
 
-    options = []
+    options: list[tuple] = []
     for bits in precisions:
         error = float(rounding_errors(rows, bits, weights) @ diagonal)
         options.append((block_bytes(words, width, None, bits, bits), error, 0, bits, bits))

@@ -37,7 +37,7 @@ class Source:
         """(N,) how often each word occurs. Only methods that use frequency ask for them."""
         if self._counts is None:
             raise UserError("This method needs each word's count: see `count_words`.")
-        if self._counts.max() <= max(1, self._counts.min()):
+        if self._counts.max() <= self._counts.min().clamp(min=1):
             raise UserError(
                 "The counts are all alike or at most 1, as in a dictionary exported from "
                 "sentencepiece. Count the words of a corpus: see `count_words`."

@@ -33,7 +33,7 @@ def zero_smallest(model: Model, share: float) -> None:
 def skip_zeros(model: Model) -> None:
     """Have the projections multiply in PyTorch's sparse (CSR) format, for inference only."""
     for linear in projections(model):
-        linear.forward = _SparseProduct(linear)  # type: ignore[method-assign]
+        linear.forward = _SparseProduct(linear)  # type: ignore[assignment]
 
 
 class _SparseProduct:

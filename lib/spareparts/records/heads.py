@@ -120,7 +120,7 @@ class PruneHeads(OnSample):
         return self
 
     def label(self) -> str:
-        how = [self.among, f"by {self.order.family}", self.repair and "repaired"]
+        how = [self.among, f"by {self.order.family}", "repaired" if self.repair else None]
         return " ".join(filter(None, [super().label(), *how]))
 
     def samples(self) -> tuple[Sample, ...]:

@@ -151,7 +151,8 @@ class Train(Fitting):
     recipe: Recipe
 
     def label(self) -> str:
-        return f"{self.corpus} {self.model.label()} seed {self.seed}"
+        short = f" until {self.recipe.stop_after}" if self.recipe.stop_after else ""
+        return f"{self.corpus} {self.model.label()} seed {self.seed}{short}"
 
     def splits(self) -> tuple[Split, ...]:
         return Split(self.corpus, "train"), Split(self.corpus, "valid")

@@ -125,7 +125,7 @@ def _draws(items: int, resamples: int, seed: int) -> list[np.ndarray]:
     """Blocks of rows that say how often each item is drawn. The first row draws each once."""
     random = np.random.default_rng(seed)
     step = max(1, _DRAWS_AT_ONCE // items)
-    blocks = [np.ones((1, items), dtype=np.uint8)]
+    blocks: list[np.ndarray] = [np.ones((1, items), dtype=np.uint8)]
     for start in range(0, resamples, step):
         draws = random.integers(items, size=(min(step, resamples - start), items))
         blocks.append(np.array([np.bincount(row, minlength=items) for row in draws], np.uint8))

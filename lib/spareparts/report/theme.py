@@ -82,7 +82,7 @@ def panels(titles: Collection[str], columns: int, height: float) -> tuple[Any, d
 
 def legend_above(figure: Any, columns: int | None = None) -> None:
     """One legend for all of a figure's panels."""
-    entries = {}
+    entries: dict[str, Any] = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries.update(zip(labels, handles, strict=True))

@@ -45,11 +45,12 @@ def estimate(spec: Spec) -> float:
 
 def _passes(spec: heads.OnSample) -> list[tuple[float, Sample]]:
     """How many teacher-forced passes over which samples the work on a model's heads is worth."""
-    model = getattr(spec.model, "base", spec.model)
+    model = spec.model.base if isinstance(spec.model, FineTune) else spec.model
     if isinstance(model, Pretrained):
         count, outcome = PRETRAINED[model.family][1], 1 if model.family == "bert" else 4
     else:
-        count, outcome = 3 * model.model.layers * model.model.heads, 1 + 2 * spec.beam
+        count = 3 * model.model.layers * getattr(model.model, "heads", 1)
+        outcome = 1 + 2 * spec.beam
     match spec:
         case heads.SweepHeads():
             return [(count * outcome / 2, spec.sample)]

@@ -102,7 +102,9 @@ class Study:
     def family(self) -> str:
         """`ours`, `t5`, `bert` or `fairseq`."""
         model = self.models[0]
-        return "ours" if isinstance(model, Train) else getattr(model, "base", model).family
+        if isinstance(model, Train):
+            return "ours"
+        return (model.base if isinstance(model, FineTune) else model).family
 
     def sweep(self) -> SweepHeads | None:
         return SweepHeads(**self._on()) if self.subject.held_out else None
@@ -150,7 +152,7 @@ class Study:
 
     def weights(self) -> list[PruneWeights]:
         ours = self.models if self.family == "ours" else ()
-        return [PruneWeights(**self._on() | {"model": model}, percents=TENTHS) for model in ours]
+        return [PruneWeights(**self._on(model=model), percents=TENTHS) for model in ours]
 
     def by_epoch(self, records: Mapping[Spec, Record]) -> list[PruneHeads]:
         """Once the training's record is there: a short curve at each of its epochs.
@@ -196,11 +198,11 @@ class Study:
         return [{"order": orders[name], "repair": text if name == "repaired" else None}]
 
     def _curve(self, model: Model, **rule: Any) -> PruneHeads:
-        return PruneHeads(**self._on() | {"model": model}, percents=TENTHS, **rule)
+        return PruneHeads(**self._on(model=model), percents=TENTHS, **rule)
 
-    def _on(self, sample: Sample | None = None) -> dict[str, Any]:
+    def _on(self, sample: Sample | None = None, model: Model | None = None) -> dict[str, Any]:
         drawn = self._drawn(sample or self.subject.test)
-        return {"model": self.models[0], "sample": drawn, "beam": self.subject.beam}
+        return {"model": model or self.models[0], "sample": drawn, "beam": self.subject.beam}
 
     def _drawn(self, sample: Sample) -> Sample:
         """A whole split stays the same sample, whatever the seed."""
@@ -253,7 +255,7 @@ def _models(subject: Subject, seeds: tuple[int, ...], heads: int | None) -> tupl
         return (subject.model.but(seed=seeds[0]),)
     baseline = catalogue()[subject.model]
     try:
-        baseline = baseline.but(model=baseline.model.but(heads=heads or baseline.model.heads))
+        baseline = baseline.but(model=baseline.model.but(heads=heads)) if heads else baseline
     except ValidationError as error:
         raise UserError(explain(error)) from None
     return tuple(map(baseline.training, seeds if baseline.replicated else seeds[:1]))
