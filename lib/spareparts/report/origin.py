@@ -40,7 +40,7 @@ class Origin:
         parts = [
             _listed("", models),
             _listed("", data or [training.corpus for training in trainings]),
-            _listed("n = ", (f"{size:,}" for size in sizes), " / "),
+            _listed("n = ", (f"{size:,}" for size in sizes[:1] + sizes[-1:]), " to "),
             _listed("seed " if len(seeds) == 1 else "seeds ", map(str, seeds)),
             *self._marks(),
         ]
