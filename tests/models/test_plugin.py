@@ -35,6 +35,14 @@ def trainers(spec, data, *extra):
     return ours, theirs, list(batches)
 
 
+@pytest.fixture(params=[False, True], ids=["MKL", "oneDNN"])
+def either_library(request, monkeypatch):
+    onednn = request.param and torch.backends.mkldnn.is_available()
+    monkeypatch.setattr("spareparts.products.prefers_onednn", lambda: onednn)
+    monkeypatch.setattr("spareparts.products.LEAST_WORK", 1)
+
+
+@pytest.mark.usefixtures("either_library")
 @pytest.mark.parametrize(
     ("pre_norm", "tied", "extra"),
     [

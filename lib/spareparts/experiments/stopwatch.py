@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from spareparts.experiments.workbench import Workbench
+from spareparts.products import product
 
 Result = TypeVar("Result")
 SIDE = 1024
@@ -35,6 +36,6 @@ def take_turns(
 
 
 def peak_flops(device: torch.device) -> float:
-    """The best rate of 20 products of two large float32 matrices."""
+    """The best rate of 20 products of two large float32 matrices, by the faster library."""
     matrix = torch.ones(SIDE, SIDE, device=device)
-    return 2 * SIDE**3 / min(timed(lambda: matrix @ matrix, device)[0] for _ in range(20))
+    return 2 * SIDE**3 / min(timed(lambda: product(matrix, matrix), device)[0] for _ in range(20))

@@ -16,6 +16,7 @@ from spareparts.groupreduce.layers import (
     Factors,
 )
 from spareparts.groupreduce.tables import Table
+from spareparts.products import Linear
 
 Layers = dict[str, nn.Module]
 
@@ -120,7 +121,7 @@ def _owner(layer: nn.Module) -> object:
 
 
 def _replaceable(layer: nn.Module) -> bool:
-    plain = type(layer).forward in (nn.Embedding.forward, nn.Linear.forward)
+    plain = type(layer).forward in (nn.Embedding.forward, nn.Linear.forward, Linear.forward)
     return isinstance(layer, CompressedLayer) or (plain and not getattr(layer, "max_norm", None))
 
 

@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from spareparts.models.dropout import Dropout
 from spareparts.models.packing import Batch
+from spareparts.products import Linear
 
 
 class Memory(NamedTuple):
@@ -62,10 +63,10 @@ class Attention(nn.Module):
         super().__init__()
         self.heads, self.head_dim = heads, head_dim
         inner = len(heads) * head_dim
-        self.k_proj = nn.Linear(width, inner)
-        self.v_proj = nn.Linear(width, inner)
-        self.q_proj = nn.Linear(width, inner)
-        self.out_proj = nn.Linear(inner, width)
+        self.k_proj: nn.Linear = Linear(width, inner)
+        self.v_proj: nn.Linear = Linear(width, inner)
+        self.q_proj: nn.Linear = Linear(width, inner)
+        self.out_proj: nn.Linear = Linear(inner, width)
         self.dropout = Dropout(dropout)
         for projection in (self.k_proj, self.v_proj, self.q_proj):
             nn.init.xavier_uniform_(projection.weight, gain=2**-0.5)

@@ -6,6 +6,7 @@ from spareparts.models.attention import Attention, Memory
 from spareparts.models.dropout import Dropout
 from spareparts.models.packing import Batch
 from spareparts.models.shape import Dropouts, Side
+from spareparts.products import Linear
 from spareparts.records.training import Attentive
 
 
@@ -28,8 +29,8 @@ class Layer(nn.Module):
         if cross:
             self.encoder_attn = Attention(width, width // side.heads, heads, dropouts.attention)
             self.encoder_attn_layer_norm = nn.LayerNorm(width)
-        self.fc1 = nn.Linear(width, side.feed_forward)
-        self.fc2 = nn.Linear(side.feed_forward, width)
+        self.fc1 = Linear(width, side.feed_forward)
+        self.fc2 = Linear(side.feed_forward, width)
         self.final_layer_norm = nn.LayerNorm(width)
         self.activation = nn.ReLU(inplace=True) if activation == "relu" else nn.GELU()
         self.activation_dropout = Dropout(dropouts.activation)

@@ -11,6 +11,7 @@ from spareparts.models.attention import Attention, Memory
 from spareparts.models.packing import Batch
 from spareparts.models.shape import AnyShape
 from spareparts.models.stack import Stack
+from spareparts.products import Linear
 
 ItsShape = TypeVar("ItsShape", bound=AnyShape)
 
@@ -48,7 +49,7 @@ class Network(nn.Module, ABC, Generic[ItsShape]):
     def __init__(self, shape: ItsShape, encoder: Stack, decoder: Stack) -> None:
         super().__init__()
         self.shape, self.encoder, self.decoder = shape, encoder, decoder
-        output = nn.Linear(shape.width, shape.decoder.vocabulary, bias=False)
+        output = Linear(shape.width, shape.decoder.vocabulary, bias=False)
         nn.init.normal_(output.weight, std=shape.width**-0.5)
         decoder.output_projection = output
         if shape.tied == "all":

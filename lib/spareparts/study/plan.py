@@ -9,7 +9,7 @@ from spareparts.records.pretrained import FineTune, Pretrained
 from spareparts.records.sample import Sample
 from spareparts.records.scoring import Scoring, Translate
 from spareparts.records.spec import Fitting, Spec
-from spareparts.records.timing import TimeSweep, TimeTraining, Timing
+from spareparts.records.timing import TimeTraining, Timing
 from spareparts.records.training import Train
 
 FLOPS = 5e10
@@ -37,7 +37,7 @@ def estimate(spec: Spec) -> float:
         short = spec.training.but(recipe=spec.training.recipe.but(updates=spec.updates))
         return 5 * spec.repeats * estimate(short)
     elif isinstance(spec, Timing):
-        return spec.repeats * (120 if isinstance(spec, TimeSweep) else 20)
+        return spec.repeats * (120 if spec.pretrained() else 15)
     else:
         raise TypeError(f"No estimate for {spec.kind}")
     return START_SECONDS + work / FLOPS

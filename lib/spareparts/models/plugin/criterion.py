@@ -10,6 +10,8 @@ from fairseq.criterions.label_smoothed_cross_entropy import (
 )
 from torch import Tensor
 
+from spareparts.products import product, summed_outer
+
 ROWS = 256
 """Tokens whose logits are held at once: enough for fast products, few enough to stay in cache."""
 
@@ -33,15 +35,15 @@ class SmoothedLoss(torch.autograd.Function):
             *(t.split(ROWS) for t in (states, targets, by_states)), strict=True
         ):
             rows = torch.arange(len(x))
-            logits = x @ table.T
+            logits = product(x, table)
             probabilities = logits.softmax(dim=1)
             log_total = logits.amax(dim=1) - probabilities.amax(dim=1).log()
             nll += (log_total - logits[rows, wanted]).sum()
             surprise += (len(table) * log_total - logits.sum(dim=1)).sum()
             by_logits = probabilities.sub_(spread)
             by_logits[rows, wanted] -= peak
-            torch.mm(by_logits, table, out=by_x)
-            by_table.addmm_(by_logits.T, x)
+            by_x.copy_(product(by_logits, table.T))
+            by_table += summed_outer(by_logits, x)
         ctx.save_for_backward(by_states, by_table)
         ctx.mark_non_differentiable(nll)
         return peak * nll + spread * surprise, nll

@@ -1,0 +1,69 @@
+"""Matrix products, by the faster of PyTorch's two libraries for this processor.
+
+PyTorch multiplies float32 matrices with MKL, which on an AMD processor with AVX-512 is about half
+as fast as oneDNN, which PyTorch carries too. The two agree to rounding.
+"""
+
+from functools import cache
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from spareparts.machine import processor
+
+LEAST_WORK = 1 << 21
+"""The multiplications from which a product repays oneDNN's slower start."""
+
+
+@cache
+def prefers_onednn() -> bool:
+    wide = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return wide and torch.backends.mkldnn.is_available() and "AMD" in processor("cpu")
+
+
+def product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`x @ weight.T + bias`, where no gradient is needed."""
+    if _suits_onednn(x, weight):
+        return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
+    return functional.linear(x, weight, bias)
+
+
+def summed_outer(left: Tensor, right: Tensor) -> Tensor:
+    """`left.T @ right`. oneDNN copies a transposed first factor, so the smaller goes first."""
+    if left.size(1) <= right.size(1):
+        return product(left.T, right.T)
+    return product(right.T, left.T).T
+
+
+class Linear(nn.Linear):
+    """`nn.Linear`, with these products."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not _suits_onednn(x, self.weight):
+            return functional.linear(x, self.weight, self.bias)
+        return (_Affine.apply if torch.is_grad_enabled() else product)(x, self.weight, self.bias)
+
+
+class _Affine(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        ctx.save_for_backward(x, weight)
+        return product(x, weight, bias)
+
+    @staticmethod
+    def backward(ctx: Any, *outer: Tensor) -> tuple[Tensor | None, ...]:
+        (x, weight), (by_y,), wanted = ctx.saved_tensors, outer, ctx.needs_input_grad
+        return (
+            product(by_y, weight.T) if wanted[0] else None,
+            summed_outer(by_y, x) if wanted[1] else None,
+            by_y.sum(dim=0) if wanted[2] else None,
+        )
+
+
+def _suits_onednn(x: Tensor, weight: Tensor) -> bool:
+    if x.dim() != 2 or x.size(0) * weight.numel() < LEAST_WORK or not prefers_onednn():
+        return False
+    plain = x.is_cpu and x.dtype == weight.dtype == torch.float32
+    return plain and bool(torch.backends.mkldnn.enabled) and not torch.is_autocast_enabled("cpu")

@@ -1,0 +1,35 @@
+import pytest
+import torch
+from torch import nn
+
+from spareparts import products
+
+pytestmark = pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
+
+
+@pytest.fixture(autouse=True)
+def on_any_processor(monkeypatch):
+    monkeypatch.setattr(products, "prefers_onednn", lambda: True)
+    torch.manual_seed(0)
+
+
+@pytest.mark.parametrize("bias", [True, False])
+@pytest.mark.parametrize("sizes", [(128, 80), (80, 128)])
+def test_outputs_and_gradients_equal_pytorchs(sizes, bias):
+    layer, x = products.Linear(*sizes, bias), torch.randn(301, sizes[0], requires_grad=True)
+    ours, theirs = layer(x), nn.Linear.forward(layer, x)
+    assert "Affine" in ours.grad_fn.name()
+    torch.testing.assert_close(ours, theirs)
+    leaves = [x, *layer.parameters()]
+    found = (torch.autograd.grad(y.relu_().sum(), leaves) for y in (ours, theirs))
+    torch.testing.assert_close(*found, rtol=1e-4, atol=1e-4)
+    with torch.inference_mode():
+        torch.testing.assert_close(layer(x).relu(), theirs)
+
+
+def test_other_precisions_and_empty_layers_are_left_to_pytorch():
+    layer, x = products.Linear(128, 128), torch.randn(300, 128)
+    with torch.autocast("cpu", torch.bfloat16):
+        assert layer(x).dtype == torch.bfloat16
+    assert torch.equal(layer.double()(x.double()), nn.Linear.forward(layer, x.double()))
+    assert products.product(x, torch.empty(0, 128)).shape == (300, 0)
