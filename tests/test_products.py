@@ -3,6 +3,7 @@ import torch
 from torch import nn
 
 from spareparts import products
+from spareparts.experiments.stopwatch import operations
 
 pytestmark = pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
 
@@ -25,6 +26,12 @@ def test_outputs_and_gradients_equal_pytorchs(sizes, bias):
     torch.testing.assert_close(*found, rtol=1e-4, atol=1e-4)
     with torch.inference_mode():
         torch.testing.assert_close(layer(x).relu(), theirs)
+
+
+def test_every_product_is_counted():
+    layer, x = products.Linear(128, 80), torch.randn(300, 128)
+    assert operations(lambda: layer(x)) == 2 * 300 * 128 * 80
+    assert torch.backends.mkldnn.enabled
 
 
 def test_other_precisions_and_empty_layers_are_left_to_pytorch():

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 import torch
+from torch.utils.flop_counter import FlopCounterMode
 
 from spareparts.experiments.workbench import Workbench
 from spareparts.products import product
@@ -33,6 +34,17 @@ def take_turns(
             results[name].append(contenders[name](turn))
             bench.progress(sum(map(len, results.values())), repeats * len(contenders))
     return {name: np.array(values) for name, values in results.items()}
+
+
+def operations(work: Callable[[], object]) -> int:
+    """The arithmetic in some work's matrix products. PyTorch's counter does not see oneDNN's."""
+    enabled, torch.backends.mkldnn.enabled = torch.backends.mkldnn.enabled, False
+    try:
+        with FlopCounterMode(display=False) as counter:
+            work()
+    finally:
+        torch.backends.mkldnn.enabled = enabled
+    return counter.get_total_flops()
 
 
 def peak_flops(device: torch.device) -> float:

@@ -9,10 +9,9 @@ from itertools import islice
 from pathlib import Path
 
 import torch
-from torch.utils.flop_counter import FlopCounterMode
 
 from spareparts.data.corpus import open_corpus
-from spareparts.experiments.stopwatch import peak_flops, take_turns, timed
+from spareparts.experiments.stopwatch import operations, peak_flops, take_turns, timed
 from spareparts.experiments.workbench import Workbench
 from spareparts.models.peers import CTranslate2, Fairseq
 from spareparts.models.stock_folder import write_stock_folder
@@ -53,13 +52,11 @@ def run(spec: TimeDecoding, bench: Workbench) -> Measurement:
         seconds = take_turns(
             {name: partial(search, name) for name in searches}, spec.repeats, bench
         )
-    with FlopCounterMode(display=False) as counter:
-        translator.search(sources, spec.beam)
     values = {
         "sentences": len(sources),
         "compared": len(sources),
         "same": {name: sum(map(list.__eq__, found[name], found[OURS])) for name in found},
-        "flops": counter.get_total_flops() / len(sources),
+        "flops": operations(lambda: translator.search(sources, spec.beam)) / len(sources),
         "peak_flops": peak_flops(bench.device),
     }
     return Measurement(values, seconds)

@@ -8,6 +8,7 @@ from torch.nn.functional import cross_entropy, embedding
 
 from spareparts.evaluation.decoding import Marks, top
 from spareparts.heads.packing import Packing
+from spareparts.products import product
 
 ROWS = 192
 """Logits are made for this many states at a time: enough to multiply at full speed."""
@@ -30,7 +31,7 @@ class Output:
     def logits(self, states: Tensor, position: Tensor) -> Iterator[Tensor]:
         """(ROWS, vocabulary) at a time, with -inf for the words that may not be chosen."""
         for rows, places in zip(states.split(ROWS), position.split(ROWS), strict=True):
-            logits = rows @ self._columns
+            logits = self._project(rows)
             if self._strict:
                 logits[:, self.marks.padding] = -torch.inf
                 logits[:, self.marks.end].masked_fill_(places == 0, -torch.inf)
@@ -44,8 +45,11 @@ class Output:
         """(tokens,) cross-entropy in nats."""
         chunks = zip(states.split(ROWS), targets.split(ROWS), strict=True)
         return torch.cat(
-            [cross_entropy(rows @ self._columns, ids, reduction="none") for rows, ids in chunks]
+            [cross_entropy(self._project(rows), ids, reduction="none") for rows, ids in chunks]
         )
+
+    def _project(self, rows: Tensor) -> Tensor:
+        return product(rows, self._columns.T)
 
 
 class Shortlist:
