@@ -38,12 +38,9 @@ def take_turns(
 
 def operations(work: Callable[[], object]) -> int:
     """The arithmetic in some work's matrix products. PyTorch's counter does not see oneDNN's."""
-    enabled, torch.backends.mkldnn.enabled = torch.backends.mkldnn.enabled, False
-    try:
-        with FlopCounterMode(display=False) as counter:
-            work()
-    finally:
-        torch.backends.mkldnn.enabled = enabled
+    without_onednn = torch.backends.mkldnn.flags(enabled=False, allow_tf32=None)
+    with without_onednn, FlopCounterMode(display=False) as counter:
+        work()
     return counter.get_total_flops()
 
 
