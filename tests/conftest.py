@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import settings
 
+from spareparts.records.language import Recurrent, TrainLanguageModel
 from spareparts.records.training import Recipe, Train, Transformer
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
@@ -64,6 +65,20 @@ def tiny():
         ),
         seed=1,
     )
+
+
+@pytest.fixture(scope="session")
+def tiny_lstm(tiny):
+    """A language model's training, of a second."""
+    recipe = tiny.recipe.but(
+        updates=60,
+        tokens_per_update=128,
+        learning_rate=3e-2,
+        label_smoothing=0,
+        checkpoint_every=20,
+    )
+    model = Recurrent(layers=2, width=32)
+    return TrainLanguageModel(corpus="toy", model=model, recipe=recipe, steps=16, seed=1)
 
 
 @pytest.fixture(scope="session")

@@ -37,13 +37,18 @@ def summed_outer(left: Tensor, right: Tensor) -> Tensor:
     return product(right.T, left.T).T
 
 
+def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """The same as `product`, with gradients."""
+    if torch.is_grad_enabled() and _suits_onednn(x, weight):
+        return _Affine.apply(x, weight, bias)
+    return product(x, weight, bias)
+
+
 class Linear(nn.Linear):
     """`nn.Linear`, with these products."""
 
     def forward(self, x: Tensor) -> Tensor:
-        if not _suits_onednn(x, self.weight):
-            return functional.linear(x, self.weight, self.bias)
-        return (_Affine.apply if torch.is_grad_enabled() else product)(x, self.weight, self.bias)
+        return linear(x, self.weight, self.bias)
 
 
 class _Affine(torch.autograd.Function):

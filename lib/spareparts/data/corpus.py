@@ -104,6 +104,10 @@ class Corpus:
         """Stream running text, with its blank lines."""
         return (line for (line,) in self._items(split, "text"))
 
+    def texts(self, split: str) -> Iterator[str]:
+        """Stream a corpus of any kind as text: its lines, its sources or its first sentences."""
+        return (item[0] for item in self._items(split, self.kind))
+
     def examples(self, split: str) -> Iterator[Example]:
         """Stream labelled examples."""
         items = self._items(split, "labelled")

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from spareparts.groupreduce.tables import Part, Table, read_table
+from spareparts.products import linear
 
 
 class Product(nn.Module):
@@ -29,7 +30,7 @@ class Product(nn.Module):
 
     def times(self, states: Tensor) -> Tensor:
         """(h V) Uᵀ: (tokens, D) -> (tokens, n)."""
-        return (states if self.basis is None else states @ self.basis) @ self.coefficients.T
+        return linear(states if self.basis is None else states @ self.basis, self.coefficients)
 
 
 class Factors(nn.Module):

@@ -8,6 +8,7 @@ from spareparts.errors import UserError
 from spareparts.models.binarise import LONGEST, Binarised
 from spareparts.models.shape import AnyShape, Shape, Side, Words
 from spareparts.models.stock import OWN_SHAPES, options_from_shape
+from spareparts.records.language import TrainLanguageModel
 from spareparts.records.training import Train, Transformer
 
 DEVICE_TOKENS = 4096
@@ -46,30 +47,54 @@ def training_arguments(spec: Train, data: Path, ranks: int = 1, stock: bool = Fa
     recipe = spec.recipe
     source, target = Binarised.load(data).languages
     batch_tokens, batches = batching(recipe.tokens_per_update, ranks)
-    schedules = {
-        "linear": {"lr_scheduler": "polynomial_decay", "total_num_update": recipe.updates},
-        "inverse_sqrt": {"lr_scheduler": "inverse_sqrt"},
-    }
     options: dict[str, Any] = {
         "source_lang": source,
         "target_lang": target,
         **_model_options(spec, stock),
-        "dropout": recipe.dropout,
         "attention_dropout": recipe.attention_dropout,
         "criterion": "label_smoothed_cross_entropy" if stock else "spareparts_smoothed",
         "label_smoothing": recipe.label_smoothing,
+        "max_tokens": batch_tokens,
+        "max_tokens_valid": DEVICE_TOKENS,
+        "update_freq": batches,
+        "required_batch_size_multiple": 1,
+    }
+    return [str(data), *flags(options | _common_options(spec, ranks, stock))]
+
+
+def language_arguments(spec: TrainLanguageModel, data: Path, start: Path | None) -> list[str]:
+    """`start` is a file of weights to go on from, whose matrices may be compressed."""
+    options = {
+        "task": "spareparts_running_text",
+        "streams": spec.recipe.tokens_per_update // spec.steps,
+        "steps": spec.steps,
+        "arch": "spareparts_word_lstm",
+        **dict(spec.model),
+        "cutoffs": ",".join(map(str, spec.model.cutoffs)),
+        "start_from": start or "",
+        "criterion": "spareparts_surprise",
+    }
+    return [str(data), *flags(options | _common_options(spec))]
+
+
+def _common_options(
+    spec: Train | TrainLanguageModel, ranks: int = 1, stock: bool = False
+) -> dict[str, Any]:
+    recipe = spec.recipe
+    schedules: dict[str, dict[str, Any]] = {
+        "linear": {"lr_scheduler": "polynomial_decay", "total_num_update": recipe.updates},
+        "inverse_sqrt": {"lr_scheduler": "inverse_sqrt"},
+    }
+    return {
+        "dropout": recipe.dropout,
         "optimizer": "adam" if stock else "spareparts_adam",
         "adam_betas": "(0.9, 0.98)",
         "weight_decay": recipe.weight_decay,
         "clip_norm": recipe.clip_norm,
         "lr": recipe.learning_rate,
         "warmup_updates": recipe.warmup,
-        **schedules[recipe.decay],  # type: ignore[dict-item]
+        **schedules[recipe.decay],
         "max_update": recipe.updates,
-        "max_tokens": batch_tokens,
-        "max_tokens_valid": DEVICE_TOKENS,
-        "update_freq": batches,
-        "required_batch_size_multiple": 1,
         "seed": spec.seed,
         # A loader thread would draw from the generator that dropout uses, and spoil exact resuming.
         "num_workers": 0,
@@ -77,7 +102,6 @@ def training_arguments(spec: Train, data: Path, ranks: int = 1, stock: bool = Fa
         "distributed_world_size": ranks,
         "ddp_backend": "legacy_ddp",
     }
-    return [str(data), *flags(options)]
 
 
 def _model_options(spec: Train, stock: bool) -> dict[str, Any]:

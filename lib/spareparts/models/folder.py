@@ -2,13 +2,18 @@
 
 import json
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
+
+from torch import nn
 
 from spareparts.errors import UserError
 from spareparts.files import atomic, file_hash
 from spareparts.models.attention import Attention
 from spareparts.models.families import build
+from spareparts.models.language import LanguageModel, WordLstm
 from spareparts.models.network import Network
 from spareparts.models.runtime import choose_device, keep_freed_memory
 from spareparts.models.shape import AnyShape
@@ -17,13 +22,15 @@ from spareparts.models.translator import SUBWORD_FILES, Conventions, Translator
 from spareparts.models.vocabulary import Vocabulary
 from spareparts.models.weights import load_weights, read_weights, weights_of, write_weights
 from spareparts.records.folders import DESCRIPTION, WEIGHTS, released
+from spareparts.records.language import Recurrent
 from spareparts.records.spec import Frozen
 
 FORMAT = 1
+WORDS = "dict.txt"
 
 
 class Description(Frozen):
-    """The contents of `model.json`."""
+    """The contents of a translator's `model.json`."""
 
     format: int
     shape: AnyShape
@@ -32,6 +39,17 @@ class Description(Frozen):
     conventions: Conventions
     files: dict[str, str]
     """The hash of every other file."""
+
+
+class LanguageDescription(Frozen):
+    """The contents of a language model's `model.json`."""
+
+    format: int
+    language_model: Recurrent
+    files: dict[str, str]
+
+
+Described = TypeVar("Described", Description, LanguageDescription)
 
 
 def open_translator(
@@ -50,12 +68,7 @@ def open_translator(
     `checkpoint`, `dictionaries` and `subwords` name the pieces of a stock model where they lie
     apart. `languages`, `tokeniser` and `lowercase` say how its training text was written.
     """
-    names = released()
-    folder = names.get(str(model), Path(model))
-    if not folder.is_dir():
-        raise UserError(
-            f"{model} is neither a folder nor a released model ({', '.join(names) or 'none yet'})."
-        )
+    folder = _find(model)
     if not (folder / DESCRIPTION).exists():
         translator = read_stock_folder(folder, checkpoint, dictionaries, subwords, languages)
     elif checkpoint or dictionaries or subwords or languages:
@@ -72,27 +85,66 @@ def open_translator(
 
 def save_translator(translator: Translator, folder: Path) -> None:
     """Write a new folder that `open_translator` reads."""
-    if folder.exists():
-        raise UserError(f"{folder} exists already, and a model is never overwritten.")
-    with atomic(folder) as draft:
-        draft.mkdir()
-        write_weights(weights_of(translator.model), draft / WEIGHTS)
+    with _new_folder(folder, translator.model) as draft:
         translator.save_text_files(draft)
         description = Description(
             format=FORMAT,
             shape=translator.model.shape,
             heads={name: block.heads for name, block in _blocks(translator.model).items()},
             conventions=translator.conventions,
-            files={path.name: file_hash(path) for path in sorted(draft.iterdir())},
+            files=_hashes(draft),
         )
         (draft / DESCRIPTION).write_text(description.model_dump_json(indent=1) + "\n")
 
 
+def open_language_model(model: str | Path, device: str = "auto") -> LanguageModel:
+    """Open a released language model by name, or a folder that we wrote."""
+    folder = _find(model)
+    shape = _read_description(folder, LanguageDescription).language_model
+    vocabulary = Vocabulary.load(folder / WORDS)
+    network = WordLstm(shape, len(vocabulary))
+    load_weights(network, read_weights(folder / WEIGHTS), folder / WEIGHTS)
+    keep_freed_memory()
+    return LanguageModel(network.eval().to(choose_device(device)), vocabulary)
+
+
+def save_language_model(model: LanguageModel, folder: Path) -> None:
+    """Write a new folder that `open_language_model` reads."""
+    with _new_folder(folder, model.network) as draft:
+        model.vocabulary.save(draft / WORDS)
+        description = LanguageDescription(
+            format=FORMAT, language_model=model.network.shape, files=_hashes(draft)
+        )
+        (draft / DESCRIPTION).write_text(description.model_dump_json(indent=1) + "\n")
+
+
+def _find(model: str | Path) -> Path:
+    names = released()
+    folder = names.get(str(model), Path(model))
+    if not folder.is_dir():
+        raise UserError(
+            f"{model} is neither a folder nor a released model ({', '.join(names) or 'none yet'})."
+        )
+    return folder
+
+
+@contextmanager
+def _new_folder(folder: Path, network: nn.Module) -> Iterator[Path]:
+    """A draft of the folder, which holds the weights already."""
+    if folder.exists():
+        raise UserError(f"{folder} exists already, and a model is never overwritten.")
+    with atomic(folder) as draft:
+        draft.mkdir()
+        write_weights(weights_of(network), draft / WEIGHTS)
+        yield draft
+
+
+def _hashes(folder: Path) -> dict[str, str]:
+    return {path.name: file_hash(path) for path in sorted(folder.iterdir())}
+
+
 def _read_folder(folder: Path) -> Translator:
-    description = _read_description(folder / DESCRIPTION)
-    for name, expected in description.files.items():
-        if not (folder / name).is_file() or file_hash(folder / name) != expected:
-            raise UserError(f"{folder / name} is missing or damaged: it does not match its hash.")
+    description = _read_description(folder, Description)
     model = build(description.shape)
     for name, block in _blocks(model).items():
         if (heads := description.heads.get(name, block.heads)) != block.heads:
@@ -109,7 +161,9 @@ def _read_folder(folder: Path) -> Translator:
     )
 
 
-def _read_description(path: Path) -> Description:
+def _read_description(folder: Path, kind: type[Described]) -> Described:
+    """Also checks the files that it describes."""
+    path = folder / DESCRIPTION
     try:
         fields = json.loads(path.read_bytes())
         if fields["format"] > FORMAT:
@@ -117,9 +171,16 @@ def _read_description(path: Path) -> Description:
                 f"{path} has format {fields['format']}, and this version of spareparts reads up "
                 f"to {FORMAT}. Upgrade spareparts."
             )
-        return Description(**fields)
-    except (ValueError, KeyError, TypeError) as error:
+        if ("language_model" in fields) != (kind is LanguageDescription):
+            wanted = "translator" if kind is Description else "language model"
+            raise UserError(f"The model in {folder} is not a {wanted}.")
+        description = kind(**fields)
+    except (ValueError, KeyError, TypeError, FileNotFoundError) as error:
         raise UserError(f"{path} is damaged, or needs a later spareparts: {error}") from error
+    for name, expected in description.files.items():
+        if not (folder / name).is_file() or file_hash(folder / name) != expected:
+            raise UserError(f"{folder / name} is missing or damaged: it does not match its hash.")
+    return description
 
 
 def _blocks(model: Network) -> dict[str, Attention]:

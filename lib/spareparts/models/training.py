@@ -14,9 +14,10 @@ from fairseq.distributed.utils import distributed_main
 
 import spareparts.models.plugin  # noqa: F401
 from spareparts.errors import UserError
-from spareparts.models.arguments import flags, training_arguments, usable_ranks
+from spareparts.models.arguments import flags, language_arguments, training_arguments, usable_ranks
 from spareparts.models.history import History
 from spareparts.models.loop import HISTORY, Loop, Progress, read_history
+from spareparts.records.language import TrainLanguageModel
 from spareparts.records.training import Train
 
 
@@ -25,19 +26,21 @@ class Training:
     """One training, which lives in `folder` and goes on from whatever it finds there.
 
     Attributes:
-        data: the binarised corpus.
+        data: the binarised corpus, or for a language model the folder of its text.
         progress: called after each update, with the updates done and those in all.
         ranks: processes to train in; by default, one for each GPU of `cuda`.
         half: whether to use mixed precision; by default, on a GPU.
+        start: for a language model, a file of weights to go on from.
     """
 
-    spec: Train
+    spec: Train | TrainLanguageModel
     data: Path
     folder: Path
     device: torch.device = field(default_factory=lambda: torch.device("cpu"))
     progress: Progress | None = None
     ranks: int | None = None
     half: bool | None = None
+    start: Path | None = None
 
     def run(self) -> History:
         """Train to the last update. The weights of every checkpoint are left in `folder`."""
@@ -81,7 +84,11 @@ class Training:
 
     def _configuration(self, ranks: int) -> Any:
         on_cpu = self.device.type == "cpu"
-        arguments = training_arguments(self.spec, self.data, ranks) + flags(
+        if isinstance(self.spec, Train):
+            arguments = training_arguments(self.spec, self.data, ranks)
+        else:
+            arguments = language_arguments(self.spec, self.data, self.start)
+        arguments += flags(
             {
                 "cpu": on_cpu,
                 "fp16": not on_cpu if self.half is None else self.half,

@@ -40,12 +40,13 @@ def rounded(weights: Weights) -> dict[str, Tensor]:
 
 
 def average(paths: Sequence[Path]) -> dict[str, Tensor]:
-    """The mean of several files' weights, in float32."""
-    total = {name: tensor.float() for name, tensor in read_weights(paths[0]).items()}
-    for path in paths[1:]:
-        for name, tensor in read_weights(path).items():
-            total[name] += tensor
-    return {name: tensor / len(paths) for name, tensor in total.items()}
+    """The mean of several files' weights, in float32. Tables are frozen, and stay as they are."""
+    first = read_weights(paths[0])
+    total = {name: tensor.float() for name, tensor in first.items() if tensor.is_floating_point()}
+    for weights in map(read_weights, paths[1:]):
+        for name, tensor in total.items():
+            tensor += weights[name]
+    return first | {name: tensor / len(paths) for name, tensor in total.items()}
 
 
 def write_weights(weights: Weights, path: Path) -> None:

@@ -16,6 +16,7 @@ from spareparts.errors import UserError
 from spareparts.files import atomic
 from spareparts.records.heads import KeepOneHead, PruneHeads, PruneWeights, SweepHeads, TimePruning
 from spareparts.records.keys import Inputs, digest
+from spareparts.records.language import TrainLanguageModel
 from spareparts.records.pretrained import FineTune
 from spareparts.records.scoring import Likelihood, Translate
 from spareparts.records.spec import Frozen, Spec
@@ -33,6 +34,7 @@ FORMAT = 1
 AnySpec = Annotated[
     Train
     | FineTune
+    | TrainLanguageModel
     | Translate
     | Likelihood
     | SweepHeads

@@ -55,7 +55,7 @@ from pathlib import Path
 from typing import Any, Generic, Literal
 
 from spareparts.errors import UserError
-from spareparts.records.training import Train
+from spareparts.records.spec import Fitting
 from spareparts.report import display
 from spareparts.report.claims import Claim, Findings, Rule
 from spareparts.report.exhibits import Exhibit, Output
@@ -89,7 +89,7 @@ class Outline:
 
     settings: Settings
     requests: list[Request] = field(default_factory=list)
-    releases: dict[str, Train] = field(default_factory=dict)
+    releases: dict[str, Fitting] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -168,7 +168,7 @@ class Chapter(Generic[P]):
         handover = None if self._outlining else self._handover
         return bool(handover and gather(settled(needs), handover.records.get).missing)
 
-    def release(self, name: str, training: Train) -> None:
+    def release(self, name: str, training: Fitting) -> None:
         """Have `--publish` put these weights in the book, if the parameters are the published."""
         if self._settings.published:
             self._outline.releases[name] = training

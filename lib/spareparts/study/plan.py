@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from spareparts.data.corpus import open_corpus
 from spareparts.records import heads
 from spareparts.records.costs import arithmetic
+from spareparts.records.language import TrainLanguageModel
 from spareparts.records.pretrained import FineTune, Pretrained
 from spareparts.records.sample import Sample
 from spareparts.records.scoring import Scoring, Translate
@@ -16,6 +17,7 @@ FLOPS = 5e10
 """What one core sustains in our training, roughly."""
 START_SECONDS = 5
 SENTENCE_TOKENS = 25
+WORDS = 10_000
 PRETRAINED = {"t5": (3e9, 144), "bert": (6e9, 144), "fairseq": (1.3e10, 288)}
 """The operations in a pass over one item, and the heads: T5-small, BERT-base, Transformer-big."""
 LISTED = 12
@@ -25,6 +27,8 @@ def estimate(spec: Spec) -> float:
     """About how many seconds a spec takes on one core, from its arithmetic."""
     if isinstance(spec, Train):
         work = 3 * _token_flops(spec) * spec.recipe.last_update * spec.recipe.tokens_per_update
+    elif isinstance(spec, TrainLanguageModel):
+        work = 3 * _word_flops(spec) * spec.recipe.last_update * spec.recipe.tokens_per_update
     elif isinstance(spec, Scoring):
         tokens = SENTENCE_TOKENS * (open_corpus(spec.corpus).size(spec.split) or 3000)
         work = _token_flops(spec.model) * tokens * (spec.beam if isinstance(spec, Translate) else 1)
@@ -81,6 +85,12 @@ def _pass_flops(model: heads.Model, sample: Sample) -> float:
 def _token_flops(training: Train) -> float:
     """One forward pass over a source token and a target token."""
     return arithmetic(training.model, training.subwords)
+
+
+def _word_flops(training: TrainLanguageModel) -> float:
+    """One forward pass over a word, with a vocabulary like the Penn Treebank's."""
+    model = training.model
+    return 2 * model.width * (8 * model.layers * model.width + min([WORDS, *model.cutoffs]))
 
 
 def duration(seconds: float) -> str:

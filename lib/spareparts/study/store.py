@@ -14,7 +14,6 @@ from spareparts.records.keys import Inputs, key
 from spareparts.records.record import Record, find_records, record_name
 from spareparts.records.spec import Fitting, Spec
 from spareparts.records.timing import Timing
-from spareparts.records.training import Train
 from spareparts.study import provenance
 from spareparts.study.job import Job
 from spareparts.study.options import Options
@@ -98,7 +97,7 @@ class Store:
                 published.fetch(name)
             run_jobs(lambda: self._ready_jobs(specs), self.options, display)
 
-    def release(self, name: str, training: Train) -> None:
+    def release(self, name: str, training: Fitting) -> None:
         """When publishing, make this training's weights the released model `name`."""
         if not self.options.publish or (source := self._model(training)) is None:
             return

@@ -5,7 +5,8 @@
     --optimizer spareparts_adam        for  adam
 
 Each takes the stock part's options. It also adds `--arch spareparts_coordinated` and
-`--arch spareparts_lstm`. fairseq's own commands find them all with `--user-dir USER_DIR`.
+`--arch spareparts_lstm`, and a language model with its task and criterion. fairseq's own commands
+find them all with `--user-dir USER_DIR`.
 """
 
 from argparse import Namespace
@@ -13,9 +14,9 @@ from pathlib import Path
 
 import torch
 
-from spareparts.models.plugin import architecture, criterion, optimizer
+from spareparts.models.plugin import architecture, criterion, language, optimizer
 
-__all__ = ["USER_DIR", "architecture", "criterion", "optimizer"]
+__all__ = ["USER_DIR", "architecture", "criterion", "language", "optimizer"]
 
 USER_DIR = Path(__file__).with_name("spareparts_user_dir")
 

@@ -1,0 +1,50 @@
+"""Train a language model, and leave its folder in the workspace under the hash of its weights."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+
+from spareparts.data.corpus import open_corpus
+from spareparts.experiments.workbench import Workbench
+from spareparts.files import write_text
+from spareparts.models.folder import save_language_model
+from spareparts.models.history import History
+from spareparts.models.language import LanguageModel, WordLstm, vocabulary_of
+from spareparts.models.training import Training
+from spareparts.models.weights import average, count_parameters, load_weights, rounded
+from spareparts.records.folders import checkpoint_path, keep_model
+from spareparts.records.language import TrainLanguageModel
+from spareparts.records.record import Measurement
+
+
+def run(spec: TrainLanguageModel, bench: Workbench) -> Measurement:
+    model, history = fit(spec, bench, bench.folder)
+    scratch = bench.folder / "model"
+    shutil.rmtree(scratch, ignore_errors=True)
+    save_language_model(model, scratch)
+    return Measurement(
+        values={
+            "weights": keep_model(scratch),
+            "parameters": count_parameters(model.network),
+            "words": len(model.vocabulary),
+            "set_up": history.set_up,
+            "checkpoints": [kept.model_dump() for kept in history.checkpoints],
+        },
+        arrays={"loss": np.array(history.losses, dtype=np.float32)},
+    )
+
+
+def fit(
+    spec: TrainLanguageModel, bench: Workbench, folder: Path, start: Path | None = None
+) -> tuple[LanguageModel, History]:
+    """Train in `folder`, from scratch or from the weights in the file `start`."""
+    corpus = open_corpus(spec.corpus)
+    for split in ("train", "valid"):
+        write_text(folder / f"{split}.txt", "".join(f"{line}\n" for line in corpus.texts(split)))
+    history = Training(spec, folder, folder, bench.device, bench.progress, 1, start=start).run()
+    last = [checkpoint_path(folder, kept.update) for kept in history.checkpoints]
+    vocabulary = vocabulary_of(corpus.texts("train"))
+    network = WordLstm(spec.model, len(vocabulary))
+    load_weights(network, rounded(average(last[-spec.recipe.average :])), last[-1])
+    return LanguageModel(network.eval().to(bench.device), vocabulary), history

@@ -1,0 +1,102 @@
+"""A word-level LSTM language model, which reads a text as a few long streams side by side."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from spareparts.errors import UserError
+from spareparts.models.vocabulary import EOS, PAD, SPECIALS, Vocabulary
+from spareparts.products import Linear
+from spareparts.records.language import Recurrent
+
+State = tuple[Tensor, Tensor]
+Window = tuple[Tensor, Tensor]
+"""(steps, streams) words, and the words that follow them."""
+
+ROWS = 256
+"""Tokens whose logits are held at once."""
+STREAMS, STEPS = 16, 64
+"""How a text is read when it is scored. Only the number of streams changes the result."""
+
+
+class WordLstm(nn.Module):
+    """Dropout falls on what goes up from one layer to the next, never on the recurrence."""
+
+    def __init__(self, shape: Recurrent, words: int, dropout: float = 0.0) -> None:
+        super().__init__()
+        self.shape, width = shape, shape.width
+        self.embedding = nn.Embedding(words, width)
+        self.lstm = nn.LSTM(width, width, shape.layers, dropout=dropout * (shape.layers > 1))
+        self.dropout = nn.Dropout(dropout)
+        nn.init.uniform_(self.embedding.weight, -0.1, 0.1)
+        self.softmax: nn.Module
+        if not shape.cutoffs:
+            self.softmax = Linear(width, words)
+        elif shape.cutoffs[-1] < words:
+            self.softmax = nn.AdaptiveLogSoftmaxWithLoss(
+                width, words, shape.cutoffs, head_bias=True
+            )
+        else:
+            raise UserError(f"A cutoff of {shape.cutoffs[-1]:,} is past all {words:,} words.")
+        if shape.tied:
+            self.softmax.weight = self.embedding.weight
+
+    def forward(self, window: Window, state: State | None = None) -> tuple[Tensor, State]:
+        """The (steps, streams) nats of each next word, 0 at padding; and the last state."""
+        words, following = window
+        x, (hidden, cell) = self.lstm(self.dropout(self.embedding(words)), state)
+        chunks = self.dropout(x).flatten(0, 1).split(ROWS), following.flatten().split(ROWS)
+        nats = torch.cat(list(map(self._nats, *chunks))).view_as(following)
+        return nats * (following != PAD), (hidden.detach(), cell.detach())
+
+    def _nats(self, states: Tensor, wanted: Tensor) -> Tensor:
+        if self.shape.cutoffs:
+            return -self.softmax(states, wanted).output
+        return functional.cross_entropy(self.softmax(states).float(), wanted, reduction="none")
+
+
+def windows(sentences: Iterable[Sequence[int]], streams: int, steps: int) -> list[Window]:
+    """A text cut into equal streams, `steps` words at a time. Every word is predicted once."""
+    text = torch.tensor([EOS, *chain.from_iterable(sentences)])
+    words, following = (
+        functional.pad(part, (0, -len(part) % streams), value=PAD).view(streams, -1).T.split(steps)
+        for part in (text[:-1], text[1:])
+    )
+    return list(zip(words, following, strict=True))
+
+
+def vocabulary_of(lines: Iterable[str]) -> Vocabulary:
+    """All the words of some lines, most frequent first. `<unk>` is the unknown word."""
+    counts = Counter(word for line in lines for word in line.split() if word not in SPECIALS)
+    words = sorted(counts, key=lambda word: (-counts[word], word))
+    return Vocabulary(words, [counts[word] for word in words])
+
+
+@dataclass
+class LanguageModel:
+    """A network with its words."""
+
+    network: WordLstm
+    vocabulary: Vocabulary
+
+    @property
+    def symbols(self) -> list[str]:
+        return self.vocabulary.symbols
+
+    def encode(self, lines: Iterable[str]) -> list[list[int]]:
+        """Each line's ids, with its end mark."""
+        return [self.vocabulary.encode(line.split()) for line in lines]
+
+    @torch.no_grad()
+    def surprise(self, sentences: Sequence[Sequence[int]], streams: int = STREAMS) -> Tensor:
+        """(tokens,) the nats of each token of a running text, in order."""
+        device, state, found = self.network.lstm.all_weights[0][0].device, None, []
+        for words, following in windows(sentences, streams, STEPS):
+            nats, state = self.network((words.to(device), following.to(device)), state)
+            found.append(nats)
+        return torch.cat(found).T.flatten()[: sum(map(len, sentences))].cpu()
