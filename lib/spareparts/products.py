@@ -1,9 +1,11 @@
 """Matrix products, by the faster of PyTorch's two libraries for this processor.
 
-PyTorch multiplies float32 matrices with MKL, which on an AMD processor with AVX-512 is about half
-as fast as oneDNN, which PyTorch carries too. The two agree to rounding.
+PyTorch multiplies float32 matrices with MKL, which on AMD's processors is slower than oneDNN,
+which PyTorch carries too: by about half with AVX-512, and a quarter with AVX2. The two agree to
+rounding.
 """
 
+import math
 from functools import cache
 from typing import Any
 
@@ -13,14 +15,15 @@ from torch.nn import functional
 
 from spareparts.machine import processor
 
-LEAST_WORK = 1 << 21
-"""The multiplications from which a product repays oneDNN's slower start."""
+LEAST_WORK = {"AVX512": 1 << 21, "AVX2": 1 << 25}
 
 
 @cache
-def prefers_onednn() -> bool:
-    wide = torch.backends.cpu.get_cpu_capability() == "AVX512"
-    return wide and torch.backends.mkldnn.is_available() and "AMD" in processor("cpu")
+def least_work() -> float:
+    """The multiplications from which a product repays oneDNN's slower start."""
+    if not torch.backends.mkldnn.is_available() or "AMD" not in processor("cpu"):
+        return math.inf
+    return LEAST_WORK.get(torch.backends.cpu.get_cpu_capability(), math.inf)
 
 
 def product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -68,7 +71,7 @@ class _Affine(torch.autograd.Function):
 
 
 def _suits_onednn(x: Tensor, weight: Tensor) -> bool:
-    if x.dim() != 2 or x.size(0) * weight.numel() < LEAST_WORK or not prefers_onednn():
+    if x.dim() != 2 or x.size(0) * weight.numel() < least_work():
         return False
     plain = x.is_cpu and x.dtype == weight.dtype == torch.float32
     return plain and bool(torch.backends.mkldnn.enabled) and not torch.is_autocast_enabled("cpu")
