@@ -69,6 +69,14 @@ def test_the_next_words_probabilities_sum_to_one(shape):
 
 
 @pytest.mark.parametrize("shape", SHAPES)
+def test_with_no_context_it_expects_the_commonest_words_as_often_as_they_came(shape):
+    network, counts = untrained(shape).network, torch.arange(11, 0, -1)
+    network.expect(counts)
+    chances = network._nats(torch.zeros(6, 16), torch.arange(6)).neg().exp()
+    torch.testing.assert_close(chances, (counts[:6] + 1) / 77)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
 def test_saved_equals_reloaded(shape, tmp_path):
     model = untrained(shape)
     save_language_model(model, tmp_path / "model")

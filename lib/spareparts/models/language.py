@@ -18,7 +18,7 @@ State = tuple[Tensor, Tensor]
 Window = tuple[Tensor, Tensor]
 """(steps, streams) words, and the words that follow them."""
 
-ROWS = 256
+ROWS = 600
 """Tokens whose logits are held at once."""
 STREAMS, STEPS = 16, 64
 """How a text is read when it is scored. Only the number of streams changes the result."""
@@ -45,6 +45,17 @@ class WordLstm(nn.Module):
             raise UserError(f"A cutoff of {shape.cutoffs[-1]:,} is past all {words:,} words.")
         if shape.tied:
             self.softmax.weight = self.embedding.weight
+
+    @torch.no_grad()
+    def expect(self, counts: Tensor) -> None:
+        """Start the softmax's bias at the words' frequencies, which are slow to learn."""
+        shares = (counts + 1) / (counts + 1).sum()
+        if not self.shape.cutoffs:
+            self.get_parameter("softmax.bias").copy_(shares.log())
+            return
+        head, *tails = shares.tensor_split(self.shape.cutoffs)
+        shares = torch.cat([head, *(tail.sum()[None] for tail in tails)])
+        self.get_parameter("softmax.head.bias").copy_(shares.log())
 
     def forward(self, window: Window, state: State | None = None) -> tuple[Tensor, State]:
         """The (steps, streams) nats of each next word, 0 at padding; and the last state."""

@@ -5,6 +5,7 @@ fairseq's own task shuffles its blocks of text, and its LSTM starts each from a 
 
 import math
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from fairseq.tasks import LegacyFairseqTask, register_task
 from torch import Tensor
 
 from spareparts.data.text import read_lines
+from spareparts.groupreduce.sources import count_words
 from spareparts.models.language import State, Window, WordLstm, vocabulary_of, windows
 from spareparts.models.runtime import keep_freed_memory
 from spareparts.models.vocabulary import PAD, SPECIALS
@@ -49,10 +51,12 @@ class RunningText(LegacyFairseqTask):
 
     source_dictionary = target_dictionary
 
-    def load_dataset(self, split: str, *_: Any, **__: Any) -> None:
+    def sentences(self, split: str) -> Iterator[list[int]]:
         lines = read_lines(Path(self.args.data) / f"{split}.txt")
-        sentences = (self.vocabulary.encode(line.split()) for line in lines)
-        cut = enumerate(windows(sentences, self.args.streams, self.args.steps))
+        return (self.vocabulary.encode(line.split()) for line in lines)
+
+    def load_dataset(self, split: str, *_: Any, **__: Any) -> None:
+        cut = enumerate(windows(self.sentences(split), self.args.streams, self.args.steps))
         self.datasets[split] = ListDataset([{"window": w, "first": n == 0} for n, w in cut])
 
     def get_batch_iterator(
@@ -98,6 +102,8 @@ class CarryingLstm(BaseFairseqModel):
         network = WordLstm(shape, len(task.vocabulary), args.dropout)
         if args.start_from:
             load_weights(network, read_weights(path := Path(args.start_from)), path)
+        else:
+            network.expect(count_words(task.sentences("train"), len(task.vocabulary)))
         return cls(network)
 
     def forward(self, window: Window, first: bool) -> Tensor:
