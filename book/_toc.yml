@@ -5,6 +5,7 @@ parts:
     chapters:
       - file: notebooks/baselines
       - file: notebooks/heads
+      - file: notebooks/groupreduce
       - file: notebooks/speed
       - file: book/evidence
       - file: book/bibliography

@@ -9,7 +9,7 @@ import pytest
 from spareparts.files import PACKAGE
 
 ORDER = ["cli", "study", "report", "experiments", "models", "heads", "groupreduce", "evaluation"]
-ORDER += ["data", "records", "products", "machine", "files", "errors"]
+ORDER += ["data", "records", "methods", "products", "machine", "files", "errors"]
 
 
 def imports(package):

@@ -38,8 +38,7 @@ def trainers(spec, data, *extra):
 @pytest.fixture(params=[False, True], ids=["MKL", "oneDNN"])
 def either_library(request, monkeypatch):
     onednn = request.param and torch.backends.mkldnn.is_available()
-    monkeypatch.setattr("spareparts.products.prefers_onednn", lambda: onednn)
-    monkeypatch.setattr("spareparts.products.LEAST_WORK", 1)
+    monkeypatch.setattr("spareparts.products.least_work", lambda: 1 if onednn else float("inf"))
 
 
 @pytest.mark.usefixtures("either_library")

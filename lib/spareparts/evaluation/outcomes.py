@@ -10,7 +10,7 @@ class Outcome(NamedTuple):
     """Statistics for the functions of `scores`. Stacked, both have a first axis of variants."""
 
     score: np.ndarray
-    """(items, k) counts, for BLEU or for accuracy."""
+    """(items, k) counts, for BLEU or for accuracy. A language model has none."""
     loss: np.ndarray
     """(items, 2) nats and tokens."""
 
@@ -23,7 +23,7 @@ def to_arrays(outcomes: Sequence[Outcome]) -> dict[str, np.ndarray]:
     """
     scores, losses = map(np.stack, zip(*outcomes, strict=True))
     return {
-        "score": np.asfortranarray(scores, dtype=np.min_scalar_type(scores.max())),
+        "score": np.asfortranarray(scores, dtype=np.min_scalar_type(scores.max(initial=0))),
         "loss": losses[0].astype(np.float32),
         "loss_change": (losses[:, :, 0] - losses[0, :, 0]).astype(np.float16),
     }

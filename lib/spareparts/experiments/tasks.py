@@ -72,7 +72,7 @@ class Translation(Task):
 
     def measure(self, subject: Any, what: Measure) -> np.ndarray:
         if what == "score":
-            return self._counts(subject.translate(self.sources, self.beam))
+            return self.counts(subject.translate(self.sources, self.beam))
         nats = by_batch(subject.network, subject.losses, self.examples, BATCH_TOKENS)
         return self._losses(torch.stack(nats))
 
@@ -82,14 +82,14 @@ class Translation(Task):
                 self._losses(nats) for _, nats in subject.sweep_losses(self.examples, heads)
             )
         elif self.beam == 1:
-            yield from (self._counts(found) for _, found in subject.sweep(self.sources, heads))
+            yield from (self.counts(found) for _, found in subject.sweep(self.sources, heads))
         else:
             for head in heads:
                 with masked(subject, [head]):
                     counts = self.measure(subject, what)
                 yield counts
 
-    def _counts(self, translations: Sequence[str]) -> np.ndarray:
+    def counts(self, translations: Sequence[str]) -> np.ndarray:
         """BLEU's statistics. Most translations have been seen before, and are not counted again."""
         pairs = list(zip(translations, self.references, strict=True))
         if new := [pair for pair in pairs if pair not in self._counted]:

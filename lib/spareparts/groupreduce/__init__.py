@@ -3,7 +3,7 @@
 Importing this is cheap: it holds only the methods' settings, which need no PyTorch.
 """
 
-from spareparts.groupreduce.methods import (
+from spareparts.methods import (
     EXTENDED,
     GroupReduce,
     Method,

@@ -13,8 +13,8 @@ import torch
 from torch import Tensor
 
 from spareparts.errors import UserError
-from spareparts.groupreduce.methods import GroupReduce
 from spareparts.groupreduce.sources import Source
+from spareparts.methods import GroupReduce
 
 CHUNK = 4096
 """Rows at a time, so that a large matrix is never copied whole."""

@@ -7,7 +7,13 @@ from torch import Tensor, nn
 
 from spareparts.errors import UserError
 from spareparts.groupreduce.budgets import budget_for
-from spareparts.groupreduce.methods import (
+from spareparts.groupreduce.reduction import Reduction
+from spareparts.groupreduce.rivals import ProductQuantiser, Pruner, Quantiser, SparseCoder
+from spareparts.groupreduce.scores import Scores
+from spareparts.groupreduce.sources import Counts, Source
+from spareparts.groupreduce.surgery import apply, matrix_of, tied_layers
+from spareparts.groupreduce.tables import Table
+from spareparts.methods import (
     GroupReduce,
     Method,
     ProductQuantisation,
@@ -16,12 +22,6 @@ from spareparts.groupreduce.methods import (
     SparseCodes,
     Svd,
 )
-from spareparts.groupreduce.reduction import Reduction
-from spareparts.groupreduce.rivals import ProductQuantiser, Pruner, Quantiser, SparseCoder
-from spareparts.groupreduce.scores import Scores
-from spareparts.groupreduce.sources import Counts, Source
-from spareparts.groupreduce.surgery import apply, matrix_of, tied_layers
-from spareparts.groupreduce.tables import Table
 
 
 def score(source: Source, method: Method) -> Scores[Any]:

@@ -9,11 +9,11 @@ import torch
 from spareparts.groupreduce.arrays import Array, Coding
 from spareparts.groupreduce.blocks import Block, Objective, partition, refine
 from spareparts.groupreduce.budgets import BudgetError, budget_for
-from spareparts.groupreduce.methods import GroupReduce
 from spareparts.groupreduce.ranks import Choice, Menu, by_error, in_proportion, menu
 from spareparts.groupreduce.scores import Scores
 from spareparts.groupreduce.sources import Source
 from spareparts.groupreduce.tables import NO_BASIS, BlockTable
+from spareparts.methods import GroupReduce
 
 CHOSEN_FROM = (2, 3, 4, 5, 6, 7, 8, 16)
 

@@ -8,7 +8,6 @@ from torch.nn import functional
 from spareparts.groupreduce.arrays import Array, Coding, array_bytes, index_bytes
 from spareparts.groupreduce.budgets import largest
 from spareparts.groupreduce.grids import FLOAT_BITS
-from spareparts.groupreduce.methods import ProductQuantisation, Pruning, Quantisation, SparseCodes
 from spareparts.groupreduce.ranks import overhead
 from spareparts.groupreduce.scores import Scores
 from spareparts.groupreduce.tables import (
@@ -19,6 +18,7 @@ from spareparts.groupreduce.tables import (
     PrunedTable,
     SparseTable,
 )
+from spareparts.methods import ProductQuantisation, Pruning, Quantisation, SparseCodes
 
 CHUNK = 1024
 """Rows at a time, so that their scores against all centroids or atoms stay in the cache."""

@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 from typing import Generic, TypeVar
 
 from spareparts.groupreduce.budgets import budget_for
-from spareparts.groupreduce.methods import Settings
 from spareparts.groupreduce.sources import Source
 from spareparts.groupreduce.tables import Table
+from spareparts.methods import Settings
 
 Kind = TypeVar("Kind", bound=Settings)
 

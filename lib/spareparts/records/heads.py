@@ -4,9 +4,10 @@ from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
+from spareparts.records.measuring import Measuring
 from spareparts.records.pretrained import FineTune, Pretrained
 from spareparts.records.sample import Sample
-from spareparts.records.spec import Fitting, Frozen, Spec, Split
+from spareparts.records.spec import Frozen
 from spareparts.records.timing import Timing
 from spareparts.records.training import Train
 
@@ -50,11 +51,10 @@ class AtRandom(Frozen):
 Order = Annotated[ByImportance | ByAblation | ByNorm | AtRandom, Field(discriminator="family")]
 
 
-class OnSample(Spec):
-    """A measurement of one model, and of what is made from it, on one sample."""
+class OnSample(Measuring):
+    """A measurement of a model whose heads can be taken away."""
 
     model: Model
-    sample: Sample
     beam: PositiveInt = 1
     update: PositiveInt | None = None
     """For a model of ours, the checkpoint to take in place of its final weights."""
@@ -63,21 +63,8 @@ class OnSample(Spec):
         when = f" update {self.update}" if self.update else ""
         return f"{self.model.label()}{when} on {self.sample.corpus} {self.sample.split}"
 
-    def samples(self) -> tuple[Sample, ...]:
-        """The sample that is measured, then those from which something is chosen."""
-        return (self.sample,)
-
-    def splits(self) -> tuple[Split, ...]:
-        return tuple(dict.fromkeys(sample.source for sample in self.samples()))
-
-    def trainings(self) -> tuple[Fitting, ...]:
-        return (self.model,) if isinstance(self.model, Fitting) else ()
-
     def reads_checkpoints(self) -> bool:
         return self.update is not None
-
-    def pretrained(self) -> tuple[str, ...]:
-        return self.model.pretrained() if isinstance(self.model, Pretrained) else ()
 
 
 class SweepHeads(OnSample):

@@ -8,9 +8,9 @@ from spareparts.records.spec import Fitting, Frozen, Split
 
 
 class Pretrained(Frozen):
-    """A published model. Without a name, a tiny untrained T5 or BERT."""
+    """A published model. Without a name, a tiny untrained T5, BERT or GPT-2."""
 
-    family: Literal["t5", "bert", "fairseq"]
+    family: Literal["t5", "bert", "gpt2", "fairseq"]
     name: str | None
 
     def label(self) -> str:

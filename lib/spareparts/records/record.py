@@ -14,6 +14,13 @@ from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
 from spareparts.errors import UserError
 from spareparts.files import atomic
+from spareparts.records.groupreduce import (
+    Compress,
+    InspectCompression,
+    SurveyMatrices,
+    TimeCompression,
+    TimeLargeMatrix,
+)
 from spareparts.records.heads import KeepOneHead, PruneHeads, PruneWeights, SweepHeads, TimePruning
 from spareparts.records.keys import Inputs, digest
 from spareparts.records.language import TrainLanguageModel
@@ -42,6 +49,11 @@ AnySpec = Annotated[
     | PruneHeads
     | PruneWeights
     | TimePruning
+    | SurveyMatrices
+    | Compress
+    | InspectCompression
+    | TimeCompression
+    | TimeLargeMatrix
     | TimeTraining
     | TimeDecoding
     | TimeSweep

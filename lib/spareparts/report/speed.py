@@ -8,6 +8,7 @@ import pandas as pd
 
 from spareparts.records.record import Record
 from spareparts.records.timing import OURS, Timing
+from spareparts.report.intervals import Interval, seed_interval
 from spareparts.report.theme import BLACK, GREY, colour, subplots
 
 
@@ -73,6 +74,11 @@ def rates(record: Record) -> list[dict[str, Any]]:
         spread = 100 * np.ptp(seconds) / seconds.mean()
         rows.append({"by": name, "per second": rate, "range (%)": spread, "of peak (%)": share})
     return rows
+
+
+def gain(timing: Record, contender: str) -> Interval:
+    """How many percent more items a second than the whole model: Student's interval over rounds."""
+    return seed_interval(100 * (timing.arrays["whole"] / timing.arrays[contender] - 1))
 
 
 def hardware(records: Iterable[Record]) -> str:

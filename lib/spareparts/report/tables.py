@@ -16,6 +16,8 @@ from spareparts.report.origin import Origin
 Tabulation: TypeAlias = pd.DataFrame | tuple[pd.DataFrame, str]
 """A table, alone or with a note to go under it."""
 
+OTHERS = "*"
+"""In a mapping of formats, all the columns that it does not name."""
 _PARTS = {Interval: ("low", "high"), Spread: ("deviation",)}
 
 
@@ -50,9 +52,10 @@ def data_files(exhibit: Exhibit, origin: Origin, frame: pd.DataFrame) -> dict[st
 def as_grid(frame: pd.DataFrame, formats: Mapping[str, str]) -> Grid:
     """A frame as text. By default, whole numbers have commas and the others two decimals."""
     columns = _columns(frame)
-    if unknown := formats.keys() - columns.keys():
+    if unknown := formats.keys() - {*columns, OTHERS}:
         raise ValueError(f"formats for {sorted(unknown)}, but the columns are {list(columns)}")
-    text = [[_text(cell, formats.get(name)) for cell in cells] for name, cells in columns.items()]
+    specs = {name: formats.get(name, formats.get(OTHERS)) for name in columns}
+    text = [[_text(cell, specs[name]) for cell in cells] for name, cells in columns.items()]
     return Grid(
         header=tuple(columns),
         rows=tuple(zip(*text, strict=True)),

@@ -28,7 +28,12 @@ METHODS = {
     "magnitude": VERMILION,
     "groupreduce": GREEN,
     "svd": ORANGE,
-    "quantisation": SKY,
+    "extended": BLUE,
+    "pruning": VERMILION,
+    "sparse": BLACK,
+    "uniform": GREY,
+    "per-row": SKY,
+    "product": PURPLE,
     "coordinated": PURPLE,
 }
 """Methods that share a figure have different colours."""

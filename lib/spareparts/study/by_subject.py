@@ -11,15 +11,22 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from spareparts.report.claims import Claim, Evidence, Rule
+from spareparts.report.claims import Claim, Evidence, Findings, Rule
 from spareparts.report.figures import Drawing
+from spareparts.report.intervals import Interval
+from spareparts.report.tables import OTHERS
 from spareparts.report.theme import subplots
 from spareparts.study.chapter import Chapter
 from spareparts.study.needs import Needs, Records, answers
 
 Row = dict[str, Any]
-Weigh = Callable[[Any], Evidence]
+Weigh = Callable[[Any], Findings]
 NO_SUBJECT = "This applies to none of the subjects of this run."
+
+
+def of_each(subjects: Mapping[str, Any], ask: Callable[[Any], Any]) -> dict[str, Needs]:
+    """What `ask` gives for each subject that it applies to, under the subject's title."""
+    return {title: needs for title, each in subjects.items() if (needs := ask(each))}
 
 
 class _Case(NamedTuple):
@@ -58,10 +65,13 @@ class BySubject:
         *,
         caption: str,
         formats: Mapping[str, str] | None = None,
+        format: str | None = None,
         note: Callable[[Records], str] = lambda _: "",
     ) -> None:
-        """`rows` takes one subject, and gives one row or several."""
+        """`rows` takes one subject, and gives one row or several. `format` is for all numbers."""
         needs, caption = self._finished(needs, caption)
+
+        formats = {OTHERS: format} if format else formats
 
         @self.chapter.table(id, needs=needs, caption=caption, formats=formats if needs else None)
         def _(records: Records) -> tuple[pd.DataFrame, str]:
@@ -112,9 +122,9 @@ class BySubject:
             @self.chapter.claim(
                 id, claim, subject=subject, paper=paper, rule=rule, needs=judged, figures=figures
             )
-            def _(records: Records) -> Evidence | dict[str, Evidence]:
+            def _(records: Records) -> Findings:
                 found = {title: weigh(each) for title, each in answers(judged, records).items()}
-                return found[on[0]] if len(found) == 1 else found
+                return found[on[0]] if len(found) == 1 else _parts(found)
 
         return judge
 
@@ -138,7 +148,7 @@ class BySubject:
                 if f"{case.claim.id} on {title}" in needs
             ]
             rules = " ".join(f"{case.claim.id}: {case.claim.rule}." for case in cases)
-            return pd.DataFrame(table), rules
+            return pd.DataFrame(table, dtype=object), rules
 
     def _finished(
         self, needs: Mapping[str, Needs], caption: str
@@ -151,15 +161,26 @@ class BySubject:
         return finished, f"{caption} Pending: {'; '.join(pending)}."
 
 
+def _parts(subjects: Mapping[str, Findings]) -> Findings:
+    """All the subjects' evidence as one claim's, which is untested if any of them has none."""
+    parts: dict[str, Evidence] = {}
+    for title, found in subjects.items():
+        if not found:
+            return None
+        named = {"": found} if isinstance(found, Evidence) else found
+        parts |= {", ".join(filter(None, [title, name])): part for name, part in named.items()}
+    return parts
+
+
 def _verdict(case: _Case, title: str, found: Any) -> Row:
-    evidence = case.weigh(found)
+    judged = case.claim.judge(case.weigh(found))
     return {
         "claim": case.claim.id,
         "subject": title + " *" * (title in case.on),
-        "n": evidence.n,
-        "statistic": evidence.interval,
-        "verdict": case.claim.judge(evidence).outcome.replace(" at this scale", ""),
-        "detectable": evidence.interval.detectable,
+        "n": judged.n,
+        "statistic": judged.interval and Interval(judged.ours or 0.0, *judged.interval),
+        "verdict": judged.outcome.replace(" at this scale", ""),
+        "detectable": judged.detectable,
     }
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from spareparts.data.corpus import open_corpus
-from spareparts.records import heads
+from spareparts.records import groupreduce, heads
 from spareparts.records.costs import arithmetic
 from spareparts.records.language import TrainLanguageModel
 from spareparts.records.pretrained import FineTune, Pretrained
@@ -18,8 +18,8 @@ FLOPS = 5e10
 START_SECONDS = 5
 SENTENCE_TOKENS = 25
 WORDS = 10_000
-PRETRAINED = {"t5": (3e9, 144), "bert": (6e9, 144), "fairseq": (1.3e10, 288)}
-"""The operations in a pass over one item, and the heads: T5-small, BERT-base, Transformer-big."""
+PRETRAINED = {"t5": (3e9, 144), "bert": (6e9, 144), "gpt2": (4e9, 72), "fairseq": (1.3e10, 288)}
+"""The operations in a pass over one item, and the heads, of the family's model in the book."""
 LISTED = 12
 
 
@@ -37,6 +37,10 @@ def estimate(spec: Spec) -> float:
         work = 3 * spec.epochs * _pass_flops(spec, drawn)
     elif isinstance(spec, heads.OnSample):
         work = sum(count * _pass_flops(spec.model, sample) for count, sample in _passes(spec))
+    elif isinstance(spec, groupreduce.OnMatrices):
+        return START_SECONDS + _compression_seconds(spec)
+    elif isinstance(spec, groupreduce.TimeLargeMatrix):
+        work = spec.repeats * 12 * spec.words * spec.width**2
     elif isinstance(spec, TimeTraining):
         short = spec.training.but(recipe=spec.training.recipe.but(updates=spec.updates))
         return 5 * spec.repeats * estimate(short)
@@ -74,10 +78,24 @@ def _passes(spec: heads.OnSample) -> list[tuple[float, Sample]]:
     return [(5 * getattr(spec, "repeats", 1), spec.sample)]
 
 
-def _pass_flops(model: heads.Model, sample: Sample) -> float:
+def _compression_seconds(spec: groupreduce.OnMatrices) -> float:
+    """Compressing a matrix is taken to cost a third of measuring the model."""
+    passes = 4 if isinstance(spec.model, Train) else 1
+    measuring = passes * _pass_flops(spec.model, spec.sample) / FLOPS
+    if isinstance(spec, groupreduce.TimeCompression):
+        return spec.repeats * len(spec.methods) * (measuring + 2)
+    if not isinstance(spec, groupreduce.Compress):
+        return 2 * measuring
+    retraining = estimate(spec.trainings()[0].but(recipe=spec.retraining)) if spec.retraining else 0
+    return measuring + len(spec.rates) * (measuring * 4 / 3 + retraining)
+
+
+def _pass_flops(model: heads.Model | TrainLanguageModel, sample: Sample) -> float:
     items = sample.size or open_corpus(sample.corpus).size(sample.split) or 3000
     if isinstance(model, Train):
         return items * SENTENCE_TOKENS * _token_flops(model)
+    if isinstance(model, TrainLanguageModel):
+        return items * SENTENCE_TOKENS * _word_flops(model)
     base = model.base if isinstance(model, FineTune) else model
     return items * (PRETRAINED[base.family][0] if base.name else 1e7)
 

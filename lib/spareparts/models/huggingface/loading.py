@@ -9,6 +9,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_model
 from transformers import (
     AutoConfig,
+    AutoModelForCausalLM,
     AutoModelForSeq2SeqLM,
     AutoModelForSequenceClassification,
     AutoTokenizer,
@@ -20,6 +21,7 @@ from spareparts.heads.names import parse_heads
 from spareparts.heads.slicing import remove
 from spareparts.models.huggingface.base import REMAINING, WEIGHTS, Adapter
 from spareparts.models.huggingface.bert import FAMILY, Bert
+from spareparts.models.huggingface.gpt2 import Gpt2
 from spareparts.models.huggingface.revisions import REVISIONS
 from spareparts.models.huggingface.t5 import T5
 from spareparts.models.runtime import choose_device, keep_freed_memory
@@ -49,6 +51,10 @@ def load_bert(
         torch.manual_seed(seed)
         adapter, new = FAMILY[config.model_type], () if labels is None else _CLASSIFIER
         return _load(name, config, AutoModelForSequenceClassification, adapter, device, new)
+
+
+def load_gpt2(name: str | Path, device: str = "auto") -> Gpt2:
+    return _load(name, _config(name, ["gpt2"]), AutoModelForCausalLM, Gpt2, device)
 
 
 def _config(name: str | Path, types: Collection[str]) -> Any:

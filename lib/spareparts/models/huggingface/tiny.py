@@ -7,6 +7,7 @@ import torch
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 from transformers import (
     AutoConfig,
+    AutoModelForCausalLM,
     AutoModelForSeq2SeqLM,
     AutoModelForSequenceClassification,
     PreTrainedTokenizerFast,
@@ -14,6 +15,7 @@ from transformers import (
 
 from spareparts.errors import UserError
 from spareparts.models.huggingface.bert import FAMILY, LONGEST, Bert
+from spareparts.models.huggingface.gpt2 import Gpt2
 from spareparts.models.huggingface.t5 import T5
 
 PAD, END, UNKNOWN, FIRST = _SPECIALS = ("<pad>", "</s>", "<unk>", "<s>")
@@ -61,6 +63,16 @@ def tiny_bert(
         initializer_range=width**-0.5,  # BERT's 0.02 would leave so narrow a model's heads inert
     )
     return FAMILY[family](_draw(AutoModelForSequenceClassification, config, seed), tokeniser)
+
+
+def tiny_gpt2(
+    text: Iterable[str], layers: int = 2, heads: int = 4, width: int = 32, seed: int = 1
+) -> Gpt2:
+    """A GPT-2 that knows the words of `text`."""
+    tokeniser = _tokeniser(text, "$A", None, ["input_ids"])
+    fields = {"bos_token_id": tokeniser.eos_token_id, "initializer_range": width**-0.5}
+    config = _config("gpt2", tokeniser, (layers, heads, width), **fields)
+    return Gpt2(_draw(AutoModelForCausalLM, config, seed), tokeniser)
 
 
 def _tokeniser(text: Iterable[str], single: str, pair: str | None, fields: Sequence[str]) -> Any:

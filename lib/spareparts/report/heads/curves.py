@@ -10,8 +10,9 @@ import pandas as pd
 from spareparts.records.heads import Measure
 from spareparts.records.record import Record
 from spareparts.report.claims import no_loss
-from spareparts.report.heads.effects import Curves, asked, changes, levels, mean_change, seeds, unit
+from spareparts.report.heads.effects import Curves, changes, levels, mean_change, unit
 from spareparts.report.intervals import Interval, Spread, percentiles, spread
+from spareparts.report.records import asked, seeds
 from spareparts.report.theme import BLACK, legend_above, palette, panels
 
 USEFUL = (10, 20, 30, 40, 50)

@@ -9,8 +9,9 @@ import pandas as pd
 from spareparts.evaluation.outcomes import from_arrays
 from spareparts.records.heads import Measure
 from spareparts.records.record import Record
-from spareparts.report.heads.effects import asked, changes, function, unit
+from spareparts.report.heads.effects import changes, function, unit
 from spareparts.report.intervals import RESAMPLES, percentiles
+from spareparts.report.records import asked
 from spareparts.report.theme import BLUE, GREY, panels
 
 HALVINGS = 50

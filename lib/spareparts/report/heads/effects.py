@@ -14,8 +14,8 @@ from spareparts.evaluation import scores
 from spareparts.evaluation.outcomes import from_arrays
 from spareparts.records.heads import Measure
 from spareparts.records.record import Record
-from spareparts.report.claims import Evidence
-from spareparts.report.intervals import percentiles, resampled_scores
+from spareparts.report.intervals import resampled_scores
+from spareparts.report.records import asked
 
 Curves = Mapping[str, Sequence[Record]]
 """By order or by kind, a record for each training seed and random draw."""
@@ -50,17 +50,3 @@ def function(record: Record, measure: Measure) -> Any:
 
 def unit(record: Record, measure: Measure = "score") -> str:
     return "loss (nats)" if measure == "loss" else record.values["metric"]
-
-
-def asked(record: Record) -> Any:
-    """The record's spec, whose class the caller knows."""
-    return record.spec
-
-
-def seeds(records: Sequence[Record]) -> list[int]:
-    return sorted({training.seed for record in records for training in record.spec.trainings()})
-
-
-def evidence(statistic: np.ndarray, records: Sequence[Record]) -> Evidence:
-    """A resampled statistic of these records, as a claim takes it."""
-    return Evidence(percentiles(statistic), records[0].values["items"], seeds(records))

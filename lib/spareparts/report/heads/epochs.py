@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from spareparts.records.record import Record
-from spareparts.report.heads.effects import asked, levels
+from spareparts.report.heads.effects import levels
 from spareparts.report.intervals import percentiles
+from spareparts.report.records import asked
 from spareparts.report.theme import legend_above, palette, panels
 
 PERCENT = 40

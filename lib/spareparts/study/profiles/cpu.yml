@@ -124,6 +124,58 @@ head_subjects:
     test: {corpus: mrpc, split: valid}
     calibration: {corpus: mrpc, split: train, size: 1000}
 
+matrix_subjects:
+  ptb:
+    title: PTB LSTM
+    model:
+      corpus: ptb
+      seed: 1
+      model: {layers: 2, width: 200}
+      steps: 35
+      recipe: &ptb-recipe
+        updates: 4980  # six epochs
+        tokens_per_update: 1120
+        learning_rate: 4e-3
+        warmup: 100
+        decay: linear
+        dropout: 0.2
+        label_smoothing: 0
+        clip_norm: 1
+    release: ptb-lstm
+    test: {corpus: ptb, split: test}
+    counted: [{corpus: ptb, split: train}]
+    states: {corpus: ptb, split: train, size: 2000}
+    methods: [SVD, pruning, sparse codes, GroupReduce, extended float32, SVD 4-bit, pruning 4-bit,
+              sparse codes 4-bit, uniform, per-row, per-row clipped, product, GroupReduce 8-bit,
+              GroupReduce 4-bit, extended]
+    retraining: {<<: *ptb-recipe, updates: 830, learning_rate: 2e-3, warmup: 50}
+    retrained: [SVD, pruning, sparse codes, GroupReduce, per-row, product, GroupReduce 8-bit, extended]
+    apart: [GroupReduce, extended]
+    inspected: {SVD: 6.6, GroupReduce: 6.6, per-row: 6.6, GroupReduce 8-bit: 26, product: 26,
+                extended: 26}
+    bands: [100, 500, 2000, 5000]
+    cutoffs: [2000]
+    timed: 400
+  iwslt:
+    title: IWSLT14 sample
+    model: iwslt
+    test: {corpus: iwslt14-de-en-60k, split: test, size: 2000}
+    counted: [{corpus: iwslt14-de-en-60k, split: train}]
+    states: {corpus: iwslt14-de-en-60k, split: train, size: 2000}
+    methods: &main-methods [SVD, pruning, sparse codes, GroupReduce, uniform, per-row, product,
+                            GroupReduce 8-bit, extended]
+  distilgpt2:
+    title: DistilGPT2
+    model: {family: gpt2, name: distilbert/distilgpt2}
+    test: {corpus: newstest-en-fr, split: valid, size: 900}  # newstest2013
+    counted:
+      - {corpus: newstest-en-fr, split: test}
+      - {corpus: wmt14-en-de-20k, split: train}
+      - {corpus: wikitext-2, split: valid}
+      - {corpus: wikitext-2, split: test}
+    states: {corpus: newstest-en-fr, split: test, size: 500}
+    methods: *main-methods
+
 baselines:
   subjects: [multi30k, iwslt, wmt-check]
   train_seeds: [1, 2, 3]
@@ -151,6 +203,18 @@ heads:
   head_counts: [2, 8, 16]
   batch_sizes: [1, 4, 16, 64]
   repeats: 5
+
+groupreduce:
+  subjects: [ptb, iwslt, distilgpt2]
+  train_seeds: [1]
+  sample_seed: 1
+  sentences: null
+  methods: null
+  rates: [2, 3.8, 7.5, 9.8, 14, 40]
+  ablation_rates: [4, 8, 20]
+  blocks: 5
+  repeats: 3
+  large_matrix: [793471, 1024]
 
 speed:
   subject: multi30k

@@ -48,6 +48,44 @@ head_subjects:
     spare: 40
     timed: 64
 
+matrix_subjects:
+  toy-lstm:
+    title: Toy LSTM
+    model:
+      corpus: toy
+      seed: 1
+      model: {layers: 1, width: 64}
+      steps: 16
+      recipe: &lstm-recipe
+        {updates: 150, tokens_per_update: 256, learning_rate: 2e-2, warmup: 10, decay: linear,
+         label_smoothing: 0}
+    test: *test
+    counted: &counted [{corpus: toy, split: train}]
+    states: *calibration
+    methods: [SVD, pruning, GroupReduce, per-row, GroupReduce 8-bit, extended]
+    variations: false
+    retraining: {<<: *lstm-recipe, updates: 20, learning_rate: 1e-2, warmup: 2}
+    retrained: [SVD, GroupReduce, GroupReduce 8-bit]
+    apart: [GroupReduce]
+    inspected: {GroupReduce: 6.6}
+    bands: [10, 50]
+    cutoffs: [50]
+    timed: 100
+  toy:
+    title: Toy language
+    model: toy
+    test: *test
+    counted: *counted
+    states: *calibration
+    methods: [GroupReduce]
+  toy-gpt2:
+    title: Tiny GPT-2
+    model: {family: gpt2, name: null}
+    test: *test
+    counted: *counted
+    states: *calibration
+    methods: [extended]
+
 baselines:
   subjects: [toy]
   train_seeds: [1, 2]
@@ -59,6 +97,12 @@ heads:
   epoch_subjects: [toy]
   head_counts: [2, 4]
   batch_sizes: [16]
+
+groupreduce:
+  subjects: [toy-lstm, toy, toy-gpt2]
+  rates: [2, 3.8, 14]
+  repeats: 2
+  large_matrix: [20000, 128]
 
 speed:
   subject: toy

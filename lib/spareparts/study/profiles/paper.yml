@@ -112,6 +112,44 @@ head_subjects:
     spare: 40
     timed: 1024
 
+matrix_subjects:
+  ptb-large:
+    title: Large PTB LSTM
+    # The paper's size, with our own recipe.
+    model:
+      corpus: ptb
+      seed: 1
+      model: {layers: 2, width: 1500}
+      steps: 35
+      recipe: &ptb-recipe
+        updates: 33200  # forty epochs
+        tokens_per_update: 1120
+        learning_rate: 1e-3
+        warmup: 400
+        decay: linear
+        dropout: 0.65
+        label_smoothing: 0
+        clip_norm: 1
+    test: {corpus: ptb, split: test}
+    counted: [{corpus: ptb, split: train}]
+    states: {corpus: ptb, split: train}
+    methods: &methods [SVD, pruning, sparse codes, GroupReduce, uniform, per-row, product,
+                       GroupReduce 8-bit, extended]
+    retraining: {<<: *ptb-recipe, updates: 4150, learning_rate: 5e-4}
+    retrained: *methods
+    apart: [GroupReduce, extended]
+    inspected: {SVD: 6.6, GroupReduce: 6.6, per-row: 6.6, GroupReduce 8-bit: 26, extended: 26}
+    bands: [100, 500, 2000, 5000]
+    cutoffs: [2000]
+    timed: 400
+  iwslt14:
+    title: IWSLT14
+    model: iwslt14-fairseq
+    test: {corpus: iwslt14-de-en, split: test}
+    counted: [{corpus: iwslt14-de-en, split: train}]
+    states: {corpus: iwslt14-de-en, split: train, size: 10000}
+    methods: *methods
+
 baselines:
   subjects: [iwslt14-fairseq, iwslt14-michel, wmt14-base, wmt14-big, wmt14-en-fr-big]
 
@@ -119,6 +157,9 @@ heads:
   subjects: [wmt14-en-fr, mnli, iwslt14]
   train_seeds: [1]
   epoch_subjects: [iwslt14]
+
+groupreduce:
+  subjects: [ptb-large, iwslt14, distilgpt2]
 
 speed:
   subject: iwslt14-michel

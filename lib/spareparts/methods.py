@@ -1,4 +1,7 @@
-"""Each method's settings, as a frozen value. They say how to compress; a budget says how far."""
+"""Each compression method's settings. They say how to compress; a budget says how far.
+
+They lie below both `groupreduce` and `records`, so that a spec can name a method.
+"""
 
 from typing import Annotated, Any, Literal, TypeVar
 

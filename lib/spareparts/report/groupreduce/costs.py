@@ -1,0 +1,35 @@
+"""What compression costs in time and in memory."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pandas as pd
+
+from spareparts.records.record import Record
+from spareparts.report.speed import gain
+
+MOST_SECONDS, MOST_MEMORY = 300, 3
+"""Our targets for the large matrix. Memory is in units of the matrix's own."""
+
+
+def timing_rows(timing: Record, names: Sequence[str]) -> Iterator[dict[str, Any]]:
+    """For those of its methods, which have these names, that reach its rate."""
+    for n, name in enumerate(names):
+        if f"run {n}" in timing.arrays:
+            yield {
+                "method": name,
+                "to compress (s)": timing.arrays[f"compress {n}"].mean(),
+                "speed of inference (%)": gain(timing, f"run {n}"),
+            }
+
+
+def large_table(timing: Record) -> pd.DataFrame:
+    values, seconds = timing.values, timing.arrays
+    rows = [
+        ("compress, before refinement (s)", seconds["compress"].mean(), MOST_SECONDS),
+        ("one pass of refinement (s)", seconds["refine"].mean(), None),
+        ("peak memory (GB)", values["peak_bytes"] / 1e9, None),
+        ("peak memory / the matrix's", values["peak_bytes"] / values["matrix_bytes"], MOST_MEMORY),
+    ]
+    judged = [(*row, row[2] and bool(row[1] < row[2])) for row in rows]
+    return pd.DataFrame(judged, columns=["cost", "measured", "target", "met"], dtype=object)

@@ -1,0 +1,60 @@
+"""What compression did, on a sample and on its resamples.
+
+An array's last axis holds a statistic on the sample as it is, then on each resample. Any arithmetic
+on such arrays is therefore a paired bootstrap, which `percentiles` turns into an interval.
+"""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any, Literal
+
+import numpy as np
+
+from spareparts.evaluation import scores
+from spareparts.evaluation.outcomes import from_arrays
+from spareparts.records.record import Record
+from spareparts.report.intervals import resampled_scores
+
+Curves = Mapping[str, Record]
+"""A record of `Compress` for each method."""
+Metric = Literal["perplexity", "BLEU", "recall"]
+"""A translator's perplexity is teacher-forced. Its recall is that of rare words."""
+
+
+@cache
+def levels(record: Record, metric: Metric = "perplexity") -> np.ndarray:
+    """(1 + points, 1 + resamples): the whole model's score, then its score at each point."""
+    if metric == "recall":
+        return resampled_scores(record.arrays["rare"], scores.accuracy)
+    outcomes = from_arrays(record.arrays)
+    statistics = outcomes.loss if metric == "perplexity" else outcomes.score
+    return resampled_scores(statistics, scores.METRICS[metric])
+
+
+def points(record: Record) -> dict[float, dict[str, Any]]:
+    """What was stored, under each rate that was asked for and reached."""
+    return {point["asked"]: point for point in record.values["points"]}
+
+
+def stored_rate(record: Record, rate: float) -> float:
+    """The rate that was reached, which is never less than that asked for."""
+    return record.values["whole_bytes"] / points(record)[rate]["bytes"]
+
+
+def level(record: Record, rate: float, metric: Metric = "perplexity") -> np.ndarray:
+    return levels(record, metric)[1 + list(points(record)).index(rate)]
+
+
+def change(
+    record: Record, rate: float, metric: Metric = "perplexity", base: np.ndarray | None = None
+) -> np.ndarray:
+    """From `base`, by default the whole model's score: in percent of a perplexity, or in points."""
+    found = level(record, rate, metric)
+    base = levels(record, metric)[0] if base is None else base
+    return 100 * (found / base - 1) if metric == "perplexity" else found - base
+
+
+def gaps(ours: Record, theirs: Record) -> dict[float, np.ndarray]:
+    """By how many percent our perplexity is the higher, at each rate that both reach."""
+    shared = [rate for rate in points(ours) if rate in points(theirs)]
+    return {rate: change(ours, rate, base=level(theirs, rate)) for rate in shared}
