@@ -1,6 +1,7 @@
 """Each experiment on vocabulary matrices gives what the library gives, when used by hand."""
 
 from collections import Counter
+from dataclasses import replace
 from itertools import chain, islice
 
 import numpy as np
@@ -29,6 +30,7 @@ from spareparts.groupreduce import compression
 from spareparts.groupreduce.sources import count_words
 from spareparts.groupreduce.surgery import second_moment, tables_of
 from spareparts.methods import EXTENDED, GroupReduce, Quantisation, Svd
+from spareparts.models import loop
 from spareparts.models.folder import open_language_model, open_translator, save_language_model
 from spareparts.models.language import LanguageModel, WordLstm
 from spareparts.records import groupreduce as specs
@@ -128,6 +130,25 @@ def test_retraining_helps_and_leaves_the_tables_as_they_were(run, folders, tiny_
     assert perplexity(retrained) < perplexity(model)
 
 
+def test_an_interrupted_retraining_ends_as_an_unbroken_one(
+    new_bench, folders, tiny_lstm, monkeypatch
+):
+    def interrupt(done, _):
+        if done == 6:
+            raise KeyboardInterrupt
+
+    recipe = tiny_lstm.recipe.but(updates=12, warmup=2)
+    spec = specs.Compress(model=tiny_lstm, **ON, method=EXTENDED, rates=(9,), retraining=recipe)
+    straight, broken = compress.run(spec, new_bench(models=folders)), new_bench(interrupt, folders)
+    monkeypatch.setattr(loop, "SAVE_SECONDS", 0)
+    with pytest.raises(KeyboardInterrupt):
+        compress.run(spec, broken)
+    done = []
+    resumed = compress.run(spec, replace(broken, progress=lambda n, _: done.append(n)))
+    assert done[0] == 7
+    np.testing.assert_array_equal(resumed.arrays["loss_change"], straight.arrays["loss_change"])
+
+
 def test_the_control_of_retraining_loses_nothing(run):
     found = run(compress, specs.Compress, method=EXACT[0], rates=EXACT[1:])
     assert np.abs(found.arrays["loss_change"]).max() < 1e-4
@@ -178,12 +199,15 @@ def test_a_translators_table_has_both_sides_counts_and_its_bleu_is_sacrebleus(tr
     assert again.values == found.values
 
 
-def test_gpt2_is_one_tied_matrix(run):
+def test_gpt2_is_one_tied_matrix_and_its_start_is_counted(run, bench):
     tiny = Pretrained(family="gpt2", name=None)
     found = run(compress, specs.Compress, model=tiny, method=EXTENDED, rates=(2, 20))
     assert list(found.values["points"][0]["plans"]) == ["shared"]
     near, far = np.abs(found.arrays["loss_change"][1:]).mean(axis=1)
     assert near < far / 10
+    spec = specs.SurveyMatrices(model=tiny, **ON)
+    counts = matrices_of(reader := open_reader(spec, bench), spec)["shared"].source.counts
+    assert counts[reader.model.tokeniser.eos_token_id] == len(texts(TRAIN))
 
 
 def test_an_inspection_divides_the_loss_among_bands_and_words(run, folders, tiny_lstm):

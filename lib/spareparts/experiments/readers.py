@@ -9,6 +9,7 @@ import numpy as np
 from torch import nn
 
 from spareparts.data.corpus import open_corpus
+from spareparts.data.treebank import untokenised
 from spareparts.evaluation.outcomes import Outcome, to_arrays
 from spareparts.evaluation.rare_words import common_words, recall_statistics
 from spareparts.experiments.subjects import Curt
@@ -39,7 +40,8 @@ class Reader(ABC):
     roles: dict[str, Role]
 
     @abstractmethod
-    def encode(self, sample: Sample, side: int) -> list[list[int]]: ...
+    def encode(self, sample: Sample, side: int) -> list[list[int]]:
+        """Each sentence's ids, with the one mark that the model meets between sentences."""
 
     @abstractmethod
     def read(self, sample: Sample) -> object:
@@ -59,15 +61,15 @@ class Predicting(Reader):
     def __init__(self, model: Any, embedding: str, softmax: str, sample: Sample) -> None:
         self.model, self.network = model, model.network
         self.roles = {"embedding": Role(embedding), "softmax": Role(softmax)}
-        self.sentences = self.encode(sample, SOURCE)
+        self.sentences = model.encode(_texts(sample))
         self.lengths = np.array(list(map(len, self.sentences)))
         self.owners = np.arange(len(self.lengths)).repeat(self.lengths)
 
     def encode(self, sample: Sample, side: int) -> list[list[int]]:
-        return self.model.encode(_texts(sample))
+        return [[*self.model.start, *ids] for ids in self.model.encode(_texts(sample))]
 
     def read(self, sample: Sample) -> object:
-        return self.model.surprise(self.encode(sample, SOURCE))
+        return self.model.surprise(self.model.encode(_texts(sample)))
 
     def nats(self) -> np.ndarray:
         """(tokens,) of the sample. `owners` gives each one's sentence."""
@@ -140,7 +142,9 @@ def open_reader(spec: OnMatrices, bench: Workbench) -> Reader:
 
 
 def _texts(sample: Sample) -> Iterable[str]:
-    return sample.draw(open_corpus(sample.corpus).texts(sample.split))
+    corpus = open_corpus(sample.corpus)
+    lines = sample.draw(corpus.texts(sample.split))
+    return map(untokenised, lines) if corpus.kind == "labelled" and not corpus.tokenised else lines
 
 
 def _side(sample: Sample, side: int) -> list[str]:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -94,6 +95,8 @@ class LanguageModel:
 
     network: WordLstm
     vocabulary: Vocabulary
+    start: ClassVar[tuple[int, ...]] = ()
+    """What it reads before each sentence: nothing, as the last one's end mark serves."""
 
     @property
     def symbols(self) -> list[str]:

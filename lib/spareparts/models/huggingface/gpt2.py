@@ -21,6 +21,7 @@ class Gpt2:
 
     def __init__(self, network: Any, tokeniser: Any) -> None:
         self.network, self.tokeniser = network.eval(), tokeniser
+        self.start = (tokeniser.eos_token_id,)
         for name, layer in list(network.named_modules()):
             if isinstance(layer, Conv1D):
                 weight = nn.Parameter(layer.weight.detach().T.contiguous())
@@ -45,10 +46,9 @@ class Gpt2:
         if (longest := max(lengths)) > most:
             line = lengths.index(longest) + 1
             raise UserError(f"Line {line} has {longest:,} word pieces; the model takes {most:,}.")
-        start = self.tokeniser.eos_token_id
         found: dict[int, Tensor] = {}
         for chosen in batches([length + 1 for length in lengths], BATCH_TOKENS):
-            rows = [torch.tensor([start, *sentences[n]]) for n in chosen]
+            rows = [torch.tensor([*self.start, *sentences[n]]) for n in chosen]
             ids = pad_sequence(rows, True, -1).to(self.network.transformer.wpe.weight.device)
             # Attention is causal, so padding at the end needs no mask.
             states = self.network.transformer(ids.clamp_min(0), use_cache=False).last_hidden_state

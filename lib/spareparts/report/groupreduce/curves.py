@@ -29,6 +29,8 @@ LABELS = {
     "BLEU": "BLEU",
     "recall": "recall of rare words (%)",
 }
+LINES = ("-", "--", ":")
+"""For the variants of one method."""
 MARKERS = dict(
     zip(
         ["GroupReduce", "extended", "SVD", "pruning", "sparse", "uniform", "per-row", "product"],
@@ -50,7 +52,7 @@ def draw(subjects: Mapping[str, Curves], metric: Metric = "perplexity") -> tuple
         seen: dict[Any, list[str]] = {axes: [] for axes in pair}
         for name, record in curves.items():
             axes, family = pair[int(asked(record).method.bits != 32)], name.split()[0]
-            style = {"ls": "--" if family in seen[axes] else "-", "marker": MARKERS[family]}
+            style = {"ls": LINES[seen[axes].count(family)], "marker": MARKERS[family]}
             found = _plot(axes, record, metric, label=name, color=colour(family), **style)
             rows += [{"subject": title, "method": name} | row for row in found]
             seen[axes].append(family)
@@ -159,8 +161,13 @@ def retraining_rows(before: Curves, after: Curves, control: Record) -> Iterator[
                 }
 
 
-def design_rows(designs: Mapping[str, tuple[Record, Curves]], rate: float) -> Iterator[Row]:
-    """Models trained from scratch, and each of them compressed, against the first."""
+def design_rows(
+    designs: Mapping[str, tuple[Record, Curves]], both: Sequence[float], one: Sequence[float]
+) -> Iterator[Row]:
+    """Models trained from scratch, and each of them compressed, against the first.
+
+    A curve is shown at the rates `both` or `one`, by how many matrices it compresses.
+    """
     (first, _), *_ = designs.values()
     base, size = levels(first)[0], 4 * first.values["vocabulary_parameters"]
 
@@ -169,7 +176,9 @@ def design_rows(designs: Mapping[str, tuple[Record, Curves]], rate: float) -> It
         return sizes | {"perplexity": found[0], "change (%)": percentiles(100 * (found / base - 1))}
 
     for design, (survey, curves) in designs.items():
-        yield row(design, 4 * survey.values["vocabulary_parameters"], levels(survey)[0])
+        yield row(design, whole := 4 * survey.values["vocabulary_parameters"], levels(survey)[0])
         for name, record in curves.items():
-            for each in (r for r in points(record) if r in (2, rate)):
-                yield row(f"{design}, {name}", points(record)[each]["bytes"], level(record, each))
+            rest = whole - record.values["whole_bytes"]
+            for rate, point in points(record).items():
+                if rate in (one if rest else both):
+                    yield row(f"{design}, {name}", rest + point["bytes"], level(record, rate))

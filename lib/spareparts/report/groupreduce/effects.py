@@ -58,3 +58,9 @@ def gaps(ours: Record, theirs: Record) -> dict[float, np.ndarray]:
     """By how many percent our perplexity is the higher, at each rate that both reach."""
     shared = [rate for rate in points(ours) if rate in points(theirs)]
     return {rate: change(ours, rate, base=level(theirs, rate)) for rate in shared}
+
+
+def mean_gap(ours: Record, theirs: Record) -> np.ndarray:
+    """The geometric mean of `gaps`. A table of theirs counts once, at its tightest budget."""
+    found = {stored_rate(theirs, rate): gap for rate, gap in gaps(ours, theirs).items()}
+    return 100 * np.expm1(np.log1p(np.array([*found.values()]) / 100).mean(axis=0))

@@ -58,9 +58,12 @@ def curve_methods(blocks: int = 5) -> dict[str, Method]:
         "per-row": Quantisation(),
         "per-row clipped": Quantisation(clipped=True),
         "product": ProductQuantisation(),
+        "product 6-bit": ProductQuantisation(bits=6),
+        "product 4-bit": ProductQuantisation(bits=4),
         "GroupReduce 8-bit": paper.but(bits=8),
         "GroupReduce 4-bit": paper.but(bits=4),
         "extended": EXTENDED,
+        "extended unwhitened": EXTENDED.but(whitened=False),
     }
 
 
@@ -80,6 +83,7 @@ def variations(blocks: int) -> dict[str, Method]:
     """Other steps away from the ladder, ending at the extended method."""
     unrefined = GroupReduce(blocks=blocks, refinements=0)
     return {
+        "refined to the end": unrefined.but(refinements=1000),
         "blocks alone": unrefined.but(weighted=False, ranks="equal"),
         "dynamic rank, unweighted": unrefined.but(weighted=False),
         "unequal blocks": unrefined.but(blocks=EXTENDED.blocks, growth=EXTENDED.growth),
@@ -237,8 +241,9 @@ class ThoroughStudy(Study):
         after = {n: curve for n, curve in self.curves().items() if n in self.subject.apart}
         tied, adaptive = trained(tied=True), trained(cutoffs=self.subject.cutoffs)
         after_tying = {name: curve.but(model=tied) for name, curve in after.items()}
+        softmax = {f"{name} of the softmax": both["softmax"] for name, both in self.apart().items()}
         return {
-            "untied": [self.survey(), after],
+            "untied": [self.survey(), after | softmax],
             "tied": [self.survey().but(model=tied), after_tying],
             "adaptive softmax": [self.survey().but(model=adaptive), {}],
         }
