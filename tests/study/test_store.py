@@ -23,6 +23,7 @@ from spareparts.records.scoring import Likelihood, Translate
 from spareparts.records.timing import TimeCommand
 from spareparts.study import provenance
 from spareparts.study.options import Options
+from spareparts.study.runner import Runner
 from spareparts.study.store import Store
 
 COMPUTE = """
@@ -157,6 +158,17 @@ def test_a_failure_costs_no_other_result_and_shows_its_log(tiny, filled):
     assert store.find(sound) is not None
 
 
+def test_one_runner_serves_many_jobs_and_each_has_its_own_log(tiny, filled, monkeypatch):
+    begun, begin = [], Runner.__init__
+    monkeypatch.setattr(Runner, "__init__", lambda *both: begun.append(begin(*both)))
+    monkeypatch.setattr(machine, "has_gpu", lambda: False)
+    specs = [valid(tiny).but(corpus="toy-shifted", split=split) for split in ("valid", "test")]
+    Store(Options(jobs=1)).compute(specs)
+    assert len(begun) == (1 if sys.platform == "linux" else 2)
+    logs = [log.read_text() for log in filled.glob("logs/likelihood/*shifted*")]
+    assert [sum(spec.title() in log for log in logs) for spec in specs] == [1, 1]
+
+
 def test_two_runs_that_share_a_workspace_train_once(tiny, home):
     runs = [another_run(tiny), another_run(tiny)]
     assert [run.wait() for run in runs] == [0, 0]
@@ -167,19 +179,23 @@ def test_two_runs_that_share_a_workspace_train_once(tiny, home):
 def test_no_worker_outlives_its_run(tiny, home, how):
     endless = tiny.but(recipe=tiny.recipe.but(updates=100_000))
     run = another_run(endless)
-    while not any(log.read_text() for log in home.glob("logs/train/*")) and run.poll() is None:
+    while not trainings_begun(home) and run.poll() is None:
         time.sleep(0.05)
-    (worker,) = psutil.Process(run.pid).children()
-    worker.suspend()  # as deaf as it is during a long call into a library
+    workers = psutil.Process(run.pid).children(recursive=True)
+    workers = [each for each in workers if each.name() != "sh"]
+    for worker in workers:
+        worker.suspend()  # as deaf as it is during a long call into a library
     run.send_signal(how)
     run.wait()
     for _ in range(600):
-        if not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE:
+        if not (left := [w for w in workers if w.is_running() and w.status() != "zombie"]):
             break
         time.sleep(0.1)
     else:
-        worker.kill()
-        pytest.fail("the worker was left running")
+        for worker in left:
+            worker.kill()
+        pytest.fail("a worker was left running")
+    assert workers
     assert Store().find(endless) is None
 
 

@@ -1,15 +1,13 @@
 """Running jobs in processes on this machine, which share its cores."""
 
 import os
-import signal
-import subprocess
 from collections.abc import Sequence
-from contextlib import suppress
 
 from spareparts import machine
 from spareparts.records.timing import Timing
 from spareparts.study.job import Job
 from spareparts.study.options import Options
+from spareparts.study.runner import Runner, can_fork
 
 JOB_BYTES = 6 << 30
 """The memory set aside for each job when their number is not given."""
@@ -23,13 +21,14 @@ def default_jobs(device: str) -> int:
 
 
 class LocalExecutor:
-    """Starts a worker for each job. No worker outlives this process."""
+    """Gives each job to a runner. No runner outlives this process."""
 
     poll_seconds = 0.1
 
     def __init__(self, options: Options) -> None:
         self.slots = options.jobs or default_jobs(options.device)
-        self._running: list[tuple[Job, subprocess.Popen[bytes]]] = []
+        self._running: list[tuple[Job, Runner]] = []
+        self._free: list[Runner] = []
 
     def start(self, ready: Sequence[Job]) -> list[Job]:
         """Start as many of these jobs as there is room for, and return them."""
@@ -41,31 +40,24 @@ class LocalExecutor:
 
     def ended(self) -> list[Job]:
         """The jobs that have ended, well or badly, since the last call."""
-        ended = [pair for pair in self._running if pair[1].poll() is not None]
-        for pair in ended:
-            self._running.remove(pair)
-            _stop(pair[1])
+        ended = [(job, runner) for job, runner in self._running if not runner.busy()]
+        for job, runner in ended:
+            self._running.remove((job, runner))
+            if runner.can_go_on():
+                self._free.append(runner)
+            else:
+                runner.stop()
         return [job for job, _ in ended]
 
     def close(self) -> None:
-        while self._running:
-            _stop(self._running.pop()[1])
+        for runner in [*self._free, *(runner for _, runner in self._running)]:
+            runner.stop()
+        self._free, self._running = [], []
 
     def _launch(self, job: Job) -> None:
-        threads = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS"), str(job.threads))
-        with job.open_log() as log:
-            worker = subprocess.Popen(
-                machine.python_command("spareparts.study.worker:main"),
-                stdin=subprocess.PIPE,
-                stdout=log,
-                stderr=log,
-                bufsize=0,
-                env={**os.environ, **threads},
-                start_new_session=True,  # so that it and all its children can be ended together
-            )
-        self._running.append((job, worker))
-        assert worker.stdin is not None
-        worker.stdin.write(job.model_dump_json().encode() + b"\n")
+        runner = self._free.pop() if self._free and can_fork(job) else Runner(job)
+        self._running.append((job, runner))
+        runner.give(job)
 
 
 def _threads(job: Job, sharing: int) -> int:
@@ -73,9 +65,3 @@ def _threads(job: Job, sharing: int) -> int:
         return job.spec.threads
     fixed = os.environ.get("OMP_NUM_THREADS", "")
     return max(1, int(fixed) if fixed.isdigit() else machine.cores() // sharing)
-
-
-def _stop(worker: subprocess.Popen[bytes]) -> None:
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(worker.pid, signal.SIGKILL)
-    worker.communicate()

@@ -1,11 +1,9 @@
-"""The process that computes one record: the only part of `study` that loads an experiment."""
+"""Computing one record: the only part of `study` that loads an experiment."""
 
 import fcntl
 import logging
 import os
 import socket
-import subprocess
-import sys
 import time
 import traceback
 import warnings
@@ -113,12 +111,3 @@ def _write_output_to(job: Job) -> None:
     logging.basicConfig(level=logging.INFO, format="%(asctime)s | %(message)s", force=True)
     warnings.filterwarnings("ignore", module="hydra")
     logging.info("%s, on %d threads", job.spec.title(), job.threads)
-
-
-def main() -> None:
-    """Do the job that the local executor sends, and end this process group if the executor ends."""
-    job = Job.model_validate_json(sys.stdin.buffer.readline())
-    # The executor holds our input open, so it closes however the executor ends. A thread could not
-    # watch it: sentencepiece keeps the interpreter's lock for minutes.
-    subprocess.Popen("read line; kill -s KILL 0", shell=True)
-    sys.exit(0 if work(job) else 1)
