@@ -6,6 +6,7 @@ parts:
       - file: notebooks/baselines
       - file: notebooks/heads
       - file: notebooks/groupreduce
+      - file: notebooks/layerwise
       - file: notebooks/speed
       - file: book/evidence
       - file: book/bibliography

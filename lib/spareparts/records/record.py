@@ -24,6 +24,7 @@ from spareparts.records.groupreduce import (
 from spareparts.records.heads import KeepOneHead, PruneHeads, PruneWeights, SweepHeads, TimePruning
 from spareparts.records.keys import Inputs, digest
 from spareparts.records.language import TrainLanguageModel
+from spareparts.records.layerwise import MapAttention, MarkCoverage, TimeDesigns
 from spareparts.records.pretrained import FineTune
 from spareparts.records.scoring import Likelihood, Translate
 from spareparts.records.spec import Frozen, Spec
@@ -54,6 +55,9 @@ AnySpec = Annotated[
     | InspectCompression
     | TimeCompression
     | TimeLargeMatrix
+    | MapAttention
+    | MarkCoverage
+    | TimeDesigns
     | TimeTraining
     | TimeDecoding
     | TimeSweep

@@ -35,6 +35,7 @@ METHODS = {
     "per-row": SKY,
     "product": PURPLE,
     "coordinated": PURPLE,
+    "equal arithmetic": SKY,
 }
 """Methods that share a figure have different colours."""
 

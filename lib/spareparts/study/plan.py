@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from spareparts.data.corpus import open_corpus
-from spareparts.records import groupreduce, heads
+from spareparts.records import groupreduce, heads, layerwise
 from spareparts.records.costs import arithmetic
 from spareparts.records.language import TrainLanguageModel
 from spareparts.records.pretrained import FineTune, Pretrained
@@ -41,6 +41,10 @@ def estimate(spec: Spec) -> float:
         return START_SECONDS + _compression_seconds(spec)
     elif isinstance(spec, groupreduce.TimeLargeMatrix):
         work = spec.repeats * 12 * spec.words * spec.width**2
+    elif isinstance(spec, layerwise.MarkCoverage):
+        return 2 * START_SECONDS
+    elif isinstance(spec, layerwise.TimeDesigns):
+        return spec.repeats * len(spec.models) * (10 + spec.updates / 2)
     elif isinstance(spec, TimeTraining):
         short = spec.training.but(recipe=spec.training.recipe.but(updates=spec.updates))
         return 5 * spec.repeats * estimate(short)

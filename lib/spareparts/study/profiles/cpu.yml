@@ -146,8 +146,8 @@ matrix_subjects:
     counted: [{corpus: ptb, split: train}]
     states: {corpus: ptb, split: train, size: 2000}
     methods: [SVD, pruning, sparse codes, GroupReduce, extended float32, SVD 4-bit, pruning 4-bit,
-              sparse codes 4-bit, uniform, per-row, per-row clipped, product, GroupReduce 8-bit,
-              GroupReduce 4-bit, extended]
+              sparse codes 4-bit, uniform, per-row, per-row clipped, product, product 6-bit,
+              product 4-bit, GroupReduce 8-bit, GroupReduce 4-bit, extended]
     retraining: {<<: *ptb-recipe, updates: 830, learning_rate: 2e-3, warmup: 50}
     retrained: [SVD, pruning, sparse codes, GroupReduce, per-row, product, GroupReduce 8-bit, extended]
     apart: [GroupReduce, extended]
@@ -162,8 +162,8 @@ matrix_subjects:
     test: {corpus: iwslt14-de-en-60k, split: test, size: 2000}
     counted: [{corpus: iwslt14-de-en-60k, split: train}]
     states: {corpus: iwslt14-de-en-60k, split: train, size: 2000}
-    methods: &main-methods [SVD, pruning, sparse codes, GroupReduce, uniform, per-row, product,
-                            GroupReduce 8-bit, extended]
+    methods: [SVD, pruning, sparse codes, GroupReduce, uniform, per-row, product, product 4-bit,
+              GroupReduce 8-bit, extended, extended unwhitened]
   distilgpt2:
     title: DistilGPT2
     model: {family: gpt2, name: distilbert/distilgpt2}
@@ -171,26 +171,27 @@ matrix_subjects:
     counted:
       - {corpus: newstest-en-fr, split: test}
       - {corpus: wmt14-en-de-20k, split: train}
-      - {corpus: wikitext-2, split: valid}
-      - {corpus: wikitext-2, split: test}
+      - {corpus: mnli-sample, split: train}
     states: {corpus: newstest-en-fr, split: test, size: 500}
-    methods: *main-methods
+    methods: [SVD, pruning, GroupReduce, uniform, per-row, product, GroupReduce 8-bit, extended,
+              extended unwhitened]
 
 baselines:
   subjects: [multi30k, iwslt, wmt-check]
   train_seeds: [1, 2, 3]
   trials: [trial-1, trial-2, trial-3, trial-4, trial-5]
-  corpus: null
-  languages: null
-  subwords: null
-  layers: null
-  width: null
-  attention_heads: null
-  updates: null
-  tokens_per_update: null
-  learning_rate: null
-  dropout: null
-  beam: null
+  <<: &unchanged
+    corpus: null
+    languages: null
+    subwords: null
+    layers: null
+    width: null
+    attention_heads: null
+    updates: null
+    tokens_per_update: null
+    learning_rate: null
+    dropout: null
+    beam: null
 
 heads:
   subjects: [multi30k, iwslt, t5, bert, sst2]
@@ -210,11 +211,25 @@ groupreduce:
   sample_seed: 1
   sentences: null
   methods: null
-  rates: [2, 3.8, 7.5, 9.8, 14, 40]
+  rates: [2, 3, 3.8, 5, 7.5, 9.8, 14, 40]
   ablation_rates: [4, 8, 20]
   blocks: 5
   repeats: 3
   large_matrix: [793471, 1024]
+
+layerwise:
+  subjects: [multi30k, iwslt]
+  train_seeds: [1, 2, 3]
+  rate_factors: {transformer: 1, coordinated: 1, lstm: 1}
+  tuned: [transformer, coordinated, lstm]
+  trial_factors: [0.5, 1]
+  ablations: [sharing, mixed, aligned, sides, positions, tying]
+  depths: true
+  lstms: true
+  timed_updates: 30
+  timed_sentences: 500
+  repeats: 3
+  <<: *unchanged
 
 speed:
   subject: multi30k

@@ -77,7 +77,7 @@ matrix_subjects:
     test: *test
     counted: *counted
     states: *calibration
-    methods: [GroupReduce]
+    methods: [SVD, pruning, GroupReduce]
   toy-gpt2:
     title: Tiny GPT-2
     model: {family: gpt2, name: null}
@@ -103,6 +103,16 @@ groupreduce:
   rates: [2, 3.8, 14]
   repeats: 2
   large_matrix: [20000, 128]
+
+layerwise:
+  subjects: [toy]
+  train_seeds: [1]
+  updates: 115
+  tuned: [coordinated]
+  ablations: [mixed]
+  timed_updates: 10
+  timed_sentences: 100
+  repeats: 2
 
 speed:
   subject: toy

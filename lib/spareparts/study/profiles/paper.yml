@@ -33,6 +33,22 @@ models:
       source: Michel et al., at epoch 40
       protocol: tokenised and lower-cased, as we score it
 
+  # The baseline for Fonollosa et al.'s 14 coordinated layers, with their recipe.
+  iwslt14-fonollosa:
+    title: IWSLT14, Fonollosa et al.
+    corpus: iwslt14-de-en
+    subwords: 31000
+    model: {layers: 6, width: 256, feed_forward: 1024, heads: 4, pre_norm: false}
+    recipe:
+      <<: *iwslt-recipe
+      updates: 85000
+      tokens_per_update: 4000
+      learning_rate: 1e-3
+      attention_dropout: 0.1
+      average: 10
+    length_penalty: 1.7
+    replicated: true
+
   wmt14-base: &wmt
     title: WMT14 en-de, base
     corpus: wmt14-en-de
@@ -160,6 +176,9 @@ heads:
 
 groupreduce:
   subjects: [ptb-large, iwslt14, distilgpt2]
+
+layerwise:
+  subjects: [iwslt14-fonollosa, wmt14-base, wmt14-big]
 
 speed:
   subject: iwslt14-michel

@@ -1,0 +1,1 @@
+"""The exhibits and statistics of the `layerwise` chapter."""
