@@ -12,6 +12,7 @@ from spareparts.experiments.workbench import Workbench
 from spareparts.models.folder import open_translator
 from spareparts.records.folders import trained_folder
 from spareparts.study.catalogue import catalogue
+from spareparts.study.chapters.layerwise import Study
 
 RECIPES = [
     ("iwslt14-fairseq", "iwslt14-de-en-60k", 42),
@@ -19,6 +20,11 @@ RECIPES = [
     pytest.param("wmt14-base", "wmt14-en-de-20k", 63, marks=pytest.mark.big),
     pytest.param("wmt14-big", "wmt14-en-de-20k", 214, marks=pytest.mark.big),
     pytest.param("wmt14-en-fr-big", "wmt14-en-de-20k", 209, marks=pytest.mark.big),
+]
+COORDINATED = [
+    ("iwslt14-fonollosa", "iwslt14-de-en-60k", 19),
+    pytest.param("wmt14-base", "wmt14-en-de-20k", 63, marks=pytest.mark.big),
+    pytest.param("wmt14-big", "wmt14-en-de-20k", 214, marks=pytest.mark.big),
 ]
 
 
@@ -36,7 +42,18 @@ def with_little_validation(name, folder):
 @pytest.mark.real_data
 @pytest.mark.parametrize(("name", "sample", "millions"), RECIPES)
 def test_a_paper_recipe_trains_at_its_real_size(tmp_path, name, sample, millions):
-    baseline = catalogue()[name]
+    check_a_few_updates(catalogue()[name], sample, millions, tmp_path)
+
+
+@pytest.mark.real_data
+@pytest.mark.parametrize(("name", "sample", "millions"), COORDINATED)
+def test_its_coordinated_model_has_14_layers_and_trains(tmp_path, name, sample, millions):
+    model = Study(catalogue()[name], None).coordinated()
+    assert model.layers == 14
+    check_a_few_updates(catalogue()[name].but(model=model), sample, millions, tmp_path)
+
+
+def check_a_few_updates(baseline, sample, millions, tmp_path):
     # The real model, vocabulary and schedule; only the updates are few and small.
     recipe = baseline.recipe.but(updates=3, tokens_per_update=256, checkpoint_every=2)
     corpus = with_little_validation(sample, tmp_path / "corpus")
@@ -49,7 +66,7 @@ def test_a_paper_recipe_trains_at_its_real_size(tmp_path, name, sample, millions
     before, after = (kept["valid_loss"] for kept in measured.values["checkpoints"])
     assert after < before < 1.5 * math.log(baseline.subwords)
     translator = open_translator(trained_folder(measured.values["weights"]), device="cpu")
-    assert translator.conventions.tokeniser == ("moses" if "iwslt" in name else "none")
+    assert translator.conventions.tokeniser == ("moses" if "iwslt" in sample else "none")
 
 
 def test_every_paper_recipe_is_tried_above():

@@ -5,6 +5,8 @@ import pytest
 from spareparts.errors import UserError
 from spareparts.study.catalogue import catalogue
 from spareparts.study.chapters.baselines import BaselineParameters
+from spareparts.study.chapters.groupreduce import GroupReduceParameters
+from spareparts.study.chapters.layerwise import LayerwiseParameters
 from spareparts.study.parameters import Parameters, validate
 from spareparts.study.values import read_mapping
 
@@ -56,3 +58,45 @@ def test_a_readers_corpus_takes_the_first_subjects_recipe():
 def test_values_that_cannot_work_are_refused(changes, message):
     with pytest.raises(UserError, match=message):
         runs(**changes)
+
+
+def studies(kind, chapter, **changes):
+    published = read_mapping(Parameters.profiles / "cpu.yml")[chapter]
+    return list(validate(kind, published | changes).studies().values())
+
+
+def test_the_designs_differ_in_nothing_but_the_model_and_its_learning_rate():
+    factors = {"transformer": 1, "coordinated": 0.5, "lstm": 2}
+    study, iwslt = studies(LayerwiseParameters, "layerwise", rate_factors=factors)
+    assert [model.layers for model in study.designs().values()] == [3, 7, 4]
+    assert [len(row) for each in (study, iwslt) for row in each.rows().values()] == [3, 3, 3, 1, 1]
+    depths = [[row[0]["training"].model.layers for row in rows] for rows in study.depths().values()]
+    assert depths == [[2, 3, 6], [4, 7, 14]]
+    baseline = runs()["Multi30k"][0]
+    for row in (study.rows() | study.ablations() | study.untied() | study.lstms()).values():
+        training, test = row[0]["training"], row[0]["test"]
+        rate = baseline.training.recipe.learning_rate * factors[training.model.family]
+        recipe = baseline.training.recipe.but(learning_rate=rate)
+        assert training == baseline.training.but(model=training.model, recipe=recipe)
+        assert test == baseline.test.but(model=training)
+
+
+def test_every_family_has_the_same_trials_with_a_seed_of_their_own():
+    study, _ = studies(LayerwiseParameters, "layerwise")
+    trials = [[trial.model for trial in each.values()] for each in study.trials().values()]
+    assert [
+        [(t.recipe.updates, t.recipe.learning_rate, t.seed) for t in each] for each in trials
+    ] == [[(1424, 3e-3, 0), (1424, 6e-3, 0)]] * 3
+
+
+def test_nothing_of_a_compression_is_chosen_on_the_text_that_tests_it():
+    for study in studies(GroupReduceParameters, "groupreduce"):
+        for curve in study.curves().values():
+            tested, *others = (sample.source for sample in curve.samples())
+            assert tested not in others
+
+
+def test_other_blocks_touch_only_the_papers_method():
+    before, after = (studies(GroupReduceParameters, "groupreduce", blocks=n)[0] for n in (5, 9))
+    changed = {name for name, curve in before.curves().items() if curve != after.curves()[name]}
+    assert changed == {"GroupReduce", "GroupReduce 8-bit", "GroupReduce 4-bit"}

@@ -4,7 +4,6 @@ import json
 import os
 import subprocess
 import time
-from functools import partial
 from pathlib import Path
 
 from spareparts.data.corpus import open_corpus
@@ -26,9 +25,14 @@ WARM_UP = 10
 def run(spec: TimeTraining, bench: Workbench) -> Measurement:
     """The arrays hold seconds per target token, for each round."""
     data = binarise(open_corpus(spec.training.corpus), spec.training.subwords)
-    train = partial(seconds_per_token, spec.training, spec.updates, data, bench)
-    contenders = {OURS: partial(train, False), "fairseq-train": partial(train, True)}
-    seconds = take_turns(contenders, spec.repeats, bench)
+    seconds = take_turns(
+        {
+            OURS: lambda _: _seconds_per_token(spec, data, bench, stock=False),
+            "fairseq-train": lambda _: _seconds_per_token(spec, data, bench, stock=True),
+        },
+        spec.repeats,
+        bench,
+    )
     flops = flops_per_token(spec.training, Binarised.load(data).train)
     return Measurement({"flops": flops, "peak_flops": peak_flops(bench.device)}, seconds)
 
@@ -42,22 +46,19 @@ def flops_per_token(training: Train, text: Tally) -> float:
     return 3 * arithmetic(training.model, training.subwords, source_share)
 
 
-def seconds_per_token(
-    training: Train, updates: int, data: Path, bench: Workbench, stock: bool, _turn: int
-) -> float:
-    """One round of `fairseq-train`, with stock parts or with ours."""
+def _seconds_per_token(spec: TimeTraining, data: Path, bench: Workbench, stock: bool) -> float:
     options = {
         "user_dir": not stock and USER_DIR,
         "cpu": bench.device.type == "cpu",
         "fp16": bench.device.type == "cuda",
-        "max_update": WARM_UP + max(updates, WARM_UP),
+        "max_update": WARM_UP + max(spec.updates, WARM_UP),
         "log_format": "json",
         "log_interval": WARM_UP,
         "disable_validation": True,
         "no_save": True,
         "save_dir": bench.folder,
     }
-    arguments = training_arguments(training, data, stock=stock) + flags(options)
+    arguments = training_arguments(spec.training, data, stock=stock) + flags(options)
     command = [*python_command("fairseq_cli.train:cli_main"), *arguments]
     moments, tokens = [], []
     with subprocess.Popen(

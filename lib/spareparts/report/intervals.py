@@ -98,6 +98,12 @@ def seed_interval(values: ArrayLike) -> Interval:
     return Interval(mean, mean - reach, mean + reach, (critical + power) * error)
 
 
+def ratio_interval(ratios: ArrayLike) -> Interval:
+    """The geometric mean of some ratios, with Student's interval for their logarithms."""
+    logs = seed_interval(np.log(ratios))
+    return Interval(*map(float, np.exp([logs.value, logs.low, logs.high])))
+
+
 def resampled_scores(
     systems: Iterable[ArrayLike], score: Score, resamples: int = RESAMPLES, seed: int = 0
 ) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from spareparts.records.record import Record
-from spareparts.report.intervals import seed_interval
+from spareparts.report.intervals import ratio_interval
 from spareparts.report.layerwise.comparison import Row, Runs, bleu, each_seed, loss, sizes
 from spareparts.report.records import asked
 from spareparts.report.theme import colour, legend_above, subplots
@@ -69,5 +69,5 @@ def speed_rows(names: Sequence[str], timing: Record) -> Iterator[Row]:
         for work, unit in (("train", "subwords"), ("decode", "sentences")):
             seconds, first = timing.arrays[f"{work} {n}"], timing.arrays[f"{work} 0"]
             row[f"{work}: {unit}/s"] = 1 / np.mean(seconds)
-            row[f"{work}: time ×"] = seed_interval(seconds / first) if n else None
+            row[f"{work}: time ×"] = ratio_interval(seconds / first) if n else None
         yield row
