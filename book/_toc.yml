@@ -7,6 +7,7 @@ parts:
       - file: notebooks/heads
       - file: notebooks/groupreduce
       - file: notebooks/layerwise
+      - file: notebooks/together
       - file: notebooks/speed
       - file: book/evidence
       - file: book/bibliography
@@ -14,6 +15,7 @@ parts:
     chapters:
       - file: book/guide/installing
       - file: book/guide/running
+      - file: book/guide/own-model
       - file: book/guide/jobs
       - file: book/guide/data
       - file: book/guide/fairseq

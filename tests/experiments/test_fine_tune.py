@@ -6,7 +6,7 @@ import pytest
 from spareparts.errors import UserError
 from spareparts.evaluation.outcomes import from_arrays
 from spareparts.experiments import fine_tune, prune_heads, sweep_heads
-from spareparts.models.huggingface import tuning
+from spareparts.models import tuning
 from spareparts.records.folders import trained_folder
 from spareparts.records.heads import ByAblation, PruneHeads, SweepHeads
 from spareparts.records.pretrained import FineTune, Pretrained

@@ -7,6 +7,7 @@ from spareparts.study.catalogue import catalogue
 from spareparts.study.chapters.baselines import BaselineParameters
 from spareparts.study.chapters.groupreduce import GroupReduceParameters
 from spareparts.study.chapters.layerwise import LayerwiseParameters
+from spareparts.study.chapters.together import TogetherParameters
 from spareparts.study.parameters import Parameters, validate
 from spareparts.study.values import read_mapping
 
@@ -100,3 +101,12 @@ def test_other_blocks_touch_only_the_papers_method():
     before, after = (studies(GroupReduceParameters, "groupreduce", blocks=n)[0] for n in (5, 9))
     changed = {name for name, curve in before.curves().items() if curve != after.curves()[name]}
     assert changed == {"GroupReduce", "GroupReduce 8-bit", "GroupReduce 4-bit"}
+
+
+def test_together_shrinks_the_very_models_that_layerwise_releases():
+    released = [
+        study.run(model).training
+        for study in studies(LayerwiseParameters, "layerwise")
+        for model in (study.subject.model, study.coordinated())
+    ]
+    assert [study.own.model for study in studies(TogetherParameters, "together")] == released

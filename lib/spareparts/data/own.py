@@ -6,6 +6,7 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
 
 from spareparts.data.folders import SPLITS, read_folder
@@ -17,6 +18,9 @@ from spareparts.files import drafting, locked, write_text
 
 _DESCRIPTION = "corpus.json"
 _SUBWORD_MARK = re.compile(r"\S@@ |▁")
+_GLANCE = 1000
+_SEGMENTED = 0.3
+"""A split is in subwords if more than this share of its first items have their marks."""
 
 
 def is_name(name: str) -> bool:
@@ -44,7 +48,7 @@ def adopt(folder: Path, direction: Direction | None) -> str:
         survey, pins = _Survey(kind), {}
         for split in reversed(splits):  # train comes last, to be compared with the others
             files = SplitFiles.at(draft, split, kind, languages)
-            files.write(splits[split])
+            files.write(survey.joined(split, splits[split]))
             pins[split] = summarise(survey.watch(split, files.read()))
             if not pins[split].size:
                 raise UserError(f"The {split} split in {folder} is empty. Fill it or remove it.")
@@ -72,6 +76,12 @@ def adopt(folder: Path, direction: Direction | None) -> str:
     return name
 
 
+def _whole_words(text: str) -> str:
+    if "▁" in text:
+        return " ".join(text.replace(" ", "").replace("▁", " ").split())
+    return re.sub(r"@@( |$)", "", text)
+
+
 class _Survey:
     """What can be learnt of a corpus in one pass, holding nothing of its train split."""
 
@@ -79,6 +89,7 @@ class _Survey:
         self.kind = kind
         self.labels: set[str] = set()
         self.stops = self.spaced_stops = 0
+        self.segmented: list[str] = []
         self.marked: dict[str, int] = {}  # by split, the first item with a subword mark
         self.unseen: dict[str, Counter[Item]] = {}  # by split, the pairs not yet seen in train
         self.leaked: Counter[str] = Counter()
@@ -87,6 +98,15 @@ class _Survey:
     def tokenised(self) -> bool:
         """Tokenisers set the final full stop apart, and writers hardly ever do."""
         return self.spaced_stops > 0.9 * self.stops
+
+    def joined(self, split: str, items: Iterator[Item]) -> Iterator[Item]:
+        """Parallel text in whole words, if it came in subwords. A model splits it its own way."""
+        first = list(islice(items, _GLANCE))
+        marked = sum(any(map(_SUBWORD_MARK.search, item)) for item in first)
+        if self.kind != "parallel" or marked <= _SEGMENTED * len(first):
+            return chain(first, items)
+        self.segmented.append(split)
+        return (tuple(map(_whole_words, item)) for item in chain(first, items))
 
     def watch(self, split: str, items: Iterable[Item]) -> Iterator[Item]:
         for number, item in enumerate(items, 1):
@@ -102,6 +122,9 @@ class _Survey:
             yield item
 
     def doubts(self) -> Iterator[str]:
+        if self.segmented:
+            splits = ", ".join(reversed(self.segmented))
+            yield f"the text of {splits} is in subwords (@@ or ▁), which were joined into words."
         for split, number in self.marked.items():
             yield (
                 f"item {number:,} of the {split} split has subword marks (@@ or ▁). "

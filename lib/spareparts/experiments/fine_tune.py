@@ -8,7 +8,7 @@ from spareparts.data.corpus import open_corpus
 from spareparts.experiments.subjects import open_pretrained
 from spareparts.experiments.tasks import open_task
 from spareparts.experiments.workbench import Workbench
-from spareparts.models.huggingface.tuning import fine_tune
+from spareparts.models.tuning import fine_tune, shuffled_batches
 from spareparts.models.weights import count_parameters
 from spareparts.records.folders import keep_model
 from spareparts.records.pretrained import FineTune
@@ -21,7 +21,9 @@ def run(spec: FineTune, bench: Workbench) -> Measurement:
     subject = open_pretrained(spec.base, open_corpus(spec.corpus), bench, spec.seed)
     sample = Sample(corpus=spec.corpus, split="train", size=spec.items, seed=spec.seed)
     examples = open_task(subject, sample).examples
-    losses = fine_tune(subject, examples, spec, bench.folder / "resume.pt", bench.progress)
+    batches = shuffled_batches(examples, spec.batch, spec.epochs, spec.seed)
+    state = bench.folder / "resume.pt"
+    losses = fine_tune(subject, batches, spec.learning_rate, spec.seed, state, bench.progress)
     scratch = bench.folder / "model"
     shutil.rmtree(scratch, ignore_errors=True)
     subject.save(scratch)

@@ -12,7 +12,7 @@ from spareparts.data.corpus import open_corpus
 from spareparts.data.treebank import untokenised
 from spareparts.evaluation.outcomes import Outcome, to_arrays
 from spareparts.evaluation.rare_words import common_words, recall_statistics
-from spareparts.experiments.subjects import Curt
+from spareparts.experiments.subjects import open_translating
 from spareparts.experiments.tasks import Translation
 from spareparts.experiments.workbench import Workbench
 from spareparts.models.folder import open_language_model
@@ -124,13 +124,11 @@ class Translating(Reader):
 
 def open_reader(spec: OnMatrices, bench: Workbench) -> Reader:
     model, device = spec.model, str(bench.device)
-    if isinstance(model, Train):
-        translator = Curt(**vars(bench.translator(model)))
-        tokenised = open_corpus(spec.sample.corpus).tokenised
-        return Translating(TranslatorSubject(translator, tokenised), spec)
     if isinstance(model, TrainLanguageModel):
         ours = open_language_model(bench.models[model], device)
         return Predicting(ours, "embedding", "softmax", spec.sample)
+    if isinstance(model, Train) or model.family == "fairseq":
+        return Translating(open_translating(model, spec.sample.corpus, bench), spec)
     from spareparts.models.huggingface import loading, tiny  # transformers is slow to import
 
     if model.name:

@@ -6,6 +6,7 @@ from typing import Any
 from spareparts.data.corpus import Corpus, open_corpus
 from spareparts.errors import UserError
 from spareparts.experiments.workbench import Workbench
+from spareparts.models import own
 from spareparts.models.folder import open_translator
 from spareparts.models.published import stock_folder
 from spareparts.models.subject import TranslatorSubject
@@ -30,13 +31,13 @@ def open_subject(spec: OnSample, bench: Workbench) -> Any:
     """A `TranslatorSubject`, a `T5` or a `Bert`."""
     model, corpus = spec.model, open_corpus(spec.sample.corpus)
     if isinstance(model, Train):
-        translator = Curt(**vars(bench.translator(model)))
+        subject = open_translating(model, corpus.name, bench)
         if spec.update:
             path = checkpoint_path(bench.models[model] / CHECKPOINTS, spec.update)
             if not path.exists():
                 raise UserError(f"{model.label()} kept no checkpoint at update {spec.update:,}.")
-            load_weights(translator.model, read_weights(path), path)
-        return TranslatorSubject(translator, corpus.tokenised)
+            load_weights(subject.network, read_weights(path), path)
+        return subject
     if isinstance(model, FineTune):
         from spareparts.models.huggingface.loading import load_bert, load_t5
 
@@ -47,13 +48,26 @@ def open_subject(spec: OnSample, bench: Workbench) -> Any:
     return open_pretrained(model, corpus, bench)
 
 
+def open_translating(
+    model: Train | Pretrained, corpus: str, bench: Workbench, curt: bool = True
+) -> TranslatorSubject:
+    """One of our translators, one of fairseq's, or a reader's."""
+    text, device = open_corpus(corpus), str(bench.device)
+    if isinstance(model, Train):
+        whole = bench.translator(model)
+    elif own.is_name(name := model.name or ""):
+        whole = open_translator(own.folder_of(name), **own.options_of(name), device=device)
+    else:
+        source, target = text.languages
+        whole = open_translator(stock_folder(name), languages=(source, target), device=device)
+    return TranslatorSubject(Curt(**vars(whole)) if curt else whole, text.tokenised)
+
+
 def open_pretrained(model: Pretrained, corpus: Corpus, bench: Workbench, seed: int = 1) -> Any:
     """A model for this corpus's task. `seed` draws whatever weights it does not come with."""
     device, labels = str(bench.device), len(corpus.labels) or 2
     if model.name and model.family == "fairseq":
-        source, target = corpus.languages
-        whole = open_translator(stock_folder(model.name), languages=(source, target), device=device)
-        return TranslatorSubject(Curt(**vars(whole)), corpus.tokenised)
+        return open_translating(model, corpus.name, bench)
     from spareparts.models.huggingface import loading, tiny  # transformers is slow to import
 
     if model.name and model.family == "t5":

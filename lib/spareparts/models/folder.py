@@ -1,7 +1,6 @@
 """Model folders: ours, which we write and read, and stock fairseq's."""
 
 import json
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,17 +10,15 @@ from torch import nn
 
 from spareparts.errors import UserError
 from spareparts.files import atomic, file_hash
-from spareparts.models.attention import Attention
-from spareparts.models.families import build
+from spareparts.models.families import build_sliced, heads_of
 from spareparts.models.language import LanguageModel, WordLstm
-from spareparts.models.network import Network
 from spareparts.models.runtime import choose_device, keep_freed_memory
 from spareparts.models.shape import AnyShape
 from spareparts.models.stock_folder import read_stock_folder
 from spareparts.models.translator import SUBWORD_FILES, Conventions, Translator
 from spareparts.models.vocabulary import Vocabulary
 from spareparts.models.weights import load_weights, read_weights, weights_of, write_weights
-from spareparts.records.folders import DESCRIPTION, WEIGHTS, released
+from spareparts.records.folders import DESCRIPTION, WEIGHTS, find_folder
 from spareparts.records.language import Recurrent
 from spareparts.records.spec import Frozen
 
@@ -68,7 +65,7 @@ def open_translator(
     `checkpoint`, `dictionaries` and `subwords` name the pieces of a stock model where they lie
     apart. `languages`, `tokeniser` and `lowercase` say how its training text was written.
     """
-    folder = _find(model)
+    folder = find_folder(model)
     if not (folder / DESCRIPTION).exists():
         translator = read_stock_folder(folder, checkpoint, dictionaries, subwords, languages)
     elif checkpoint or dictionaries or subwords or languages:
@@ -90,7 +87,7 @@ def save_translator(translator: Translator, folder: Path) -> None:
         description = Description(
             format=FORMAT,
             shape=translator.model.shape,
-            heads={name: block.heads for name, block in _blocks(translator.model).items()},
+            heads=heads_of(translator.model),
             conventions=translator.conventions,
             files=_hashes(draft),
         )
@@ -99,7 +96,7 @@ def save_translator(translator: Translator, folder: Path) -> None:
 
 def open_language_model(model: str | Path, device: str = "auto") -> LanguageModel:
     """Open a released language model by name, or a folder that we wrote."""
-    folder = _find(model)
+    folder = find_folder(model)
     shape = _read_description(folder, LanguageDescription).language_model
     vocabulary = Vocabulary.load(folder / WORDS)
     network = WordLstm(shape, len(vocabulary))
@@ -116,16 +113,6 @@ def save_language_model(model: LanguageModel, folder: Path) -> None:
             format=FORMAT, language_model=model.network.shape, files=_hashes(draft)
         )
         (draft / DESCRIPTION).write_text(description.model_dump_json(indent=1) + "\n")
-
-
-def _find(model: str | Path) -> Path:
-    names = released()
-    folder = names.get(str(model), Path(model))
-    if not folder.is_dir():
-        raise UserError(
-            f"{model} is neither a folder nor a released model ({', '.join(names) or 'none yet'})."
-        )
-    return folder
 
 
 @contextmanager
@@ -145,12 +132,7 @@ def _hashes(folder: Path) -> dict[str, str]:
 
 def _read_folder(folder: Path) -> Translator:
     description = _read_description(folder, Description)
-    model = build(description.shape)
-    for name, block in _blocks(model).items():
-        if (heads := description.heads.get(name, block.heads)) != block.heads:
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "Initializing zero-element")
-                model.set_submodule(name, Attention(model.shape.width, block.head_dim, heads, 0.0))
+    model = build_sliced(description.shape, description.heads)
     load_weights(model, read_weights(folder / WEIGHTS), folder / WEIGHTS)
     conventions = description.conventions
     source, target = (
@@ -181,7 +163,3 @@ def _read_description(folder: Path, kind: type[Described]) -> Described:
         if not (folder / name).is_file() or file_hash(folder / name) != expected:
             raise UserError(f"{folder / name} is missing or damaged: it does not match its hash.")
     return description
-
-
-def _blocks(model: Network) -> dict[str, Attention]:
-    return {name: part for name, part in model.named_modules() if isinstance(part, Attention)}

@@ -1,9 +1,10 @@
-"""Other people's models, by name: fairseq's archives and Hugging Face's. Needs no PyTorch."""
+"""Other people's models, by name: fairseq's, Hugging Face's, a reader's. Needs no PyTorch."""
 
 from pathlib import Path
 
 from spareparts.data.registry import Download
 from spareparts.files import atomic, locked, workspace
+from spareparts.models import own
 from spareparts.models.huggingface import hub
 
 _WMT14 = "wmt14.en-fr.joined-dict.transformer"
@@ -20,6 +21,8 @@ FAIRSEQ = {
 
 def revision(name: str) -> str:
     """What identifies the model's weights in a key."""
+    if own.is_name(name):
+        return name
     return FAIRSEQ[name].name if name in FAIRSEQ else hub.revision(name)
 
 
@@ -27,10 +30,12 @@ def downloads(name: str) -> list[str]:
     """What `fetch` would download."""
     if archive := FAIRSEQ.get(name):
         return [] if stock_folder(name).exists() or archive.path.exists() else [archive.url]
-    return [] if hub.at_hand(name) else [f"{name} from Hugging Face"]
+    return [] if own.is_name(name) or hub.at_hand(name) else [f"{name} from Hugging Face"]
 
 
 def fetch(name: str) -> None:
+    if own.is_name(name):
+        return
     if name not in FAIRSEQ:
         hub.download(name)
         return

@@ -3,6 +3,7 @@
 A checkpoint is read as data. Nothing in it is run or evaluated, and fairseq does not load it.
 """
 
+import json
 import pickle
 import re
 from argparse import Namespace
@@ -17,7 +18,7 @@ from torch import Tensor
 
 from spareparts.errors import UserError
 from spareparts.groupreduce.surgery import tables_of
-from spareparts.models.families import build
+from spareparts.models.families import build, heads_of
 from spareparts.models.network import Network
 from spareparts.models.shape import (
     POSITIONS,
@@ -28,7 +29,7 @@ from spareparts.models.shape import (
     Side,
 )
 from spareparts.models.transformer import Transformer
-from spareparts.models.weights import Weights, load_weights
+from spareparts.models.weights import Weights, compact, load_weights, weights_of
 
 TRANSFORMERS = re.compile(r"(spareparts_)?transformer(_(tiny|iwslt_.*|wmt_.*|vaswani_.*))?")
 OWN_SHAPES: dict[str, type[CoordinatedShape | LstmShape]] = {
@@ -36,6 +37,7 @@ OWN_SHAPES: dict[str, type[CoordinatedShape | LstmShape]] = {
     "spareparts_lstm": LstmShape,
 }
 """The architectures that only the plug-in has. Their options are their specs' fields."""
+STORED = "spareparts_stored"
 UNSUPPORTED = (
     "adaptive_input",
     "adaptive_softmax_cutoff",
@@ -226,11 +228,24 @@ def write_checkpoint(model: Network, languages: tuple[str, str], path: Path) -> 
     if any(block.heads != whole[place].heads for place, block in model.attentions().items()):
         raise UserError("Plain fairseq cannot load a model whose heads have been removed.")
     options = {"_name": "transformer", "arch": "transformer", **options_from_shape(model.shape)}
+    _save(options, languages, to_stock(model.state_dict()), path)
+
+
+def write_stored_checkpoint(model: Network, languages: tuple[str, str], path: Path) -> None:
+    """A checkpoint of any of our translators, as small as its folder's weights, for the plug-in."""
+    shape, heads = model.shape.model_dump_json(), json.dumps(heads_of(model))
+    options = {"_name": STORED, "arch": STORED, "shape": shape, "heads": heads}
+    _save(options, languages, compact(weights_of(model)), path)
+
+
+def _save(
+    options: dict[str, Any], languages: tuple[str, str], weights: Weights, path: Path
+) -> None:
     task = {"_name": "translation", "source_lang": languages[0], "target_lang": languages[1]}
     state: dict[str, Any] = {
         "args": None,
         "cfg": {"model": options, "task": {**task, "data": "."}},
-        "model": to_stock(model.state_dict()),
+        "model": weights,
         "optimizer_history": [{"lr_scheduler_state": {}}],
         "extra_state": {},
     }

@@ -1,11 +1,11 @@
 """Folders of stock fairseq: a checkpoint, two dictionaries, and the subwords."""
 
-from collections.abc import Iterable
 from itertools import permutations
 from pathlib import Path
 
 from spareparts.errors import UserError
 from spareparts.files import atomic
+from spareparts.models.layout import find_pieces
 from spareparts.models.stock import Stored, read_checkpoint, write_checkpoint
 from spareparts.models.translator import Conventions, Translator
 from spareparts.models.vocabulary import Vocabulary
@@ -23,16 +23,8 @@ def read_stock_folder(
     A checkpoint does not say how text was tokenised. BPE codes are taken to imply Moses, as in
     fairseq's recipes, and a vocabulary without a capital letter to imply lower case.
     """
-    checkpoint = checkpoint or _only(folder.glob("*.pt"), folder, "*.pt", "checkpoint")
-    names = ("sentencepiece.bpe.model", "bpecodes", "code")
-    present = (folder / name for name in names if (folder / name).is_file())
-    subwords = subwords or _only(present, folder, " or ".join(names), "subwords")
-    for path in (checkpoint, subwords):
-        if not path.is_file():
-            raise UserError(f"There is no file {path}.")
-
+    checkpoint, dictionaries, subwords = find_pieces(folder, checkpoint, dictionaries, subwords)
     stored, codes = read_checkpoint(checkpoint), subwords.suffix != ".model"
-    dictionaries = dictionaries or folder
     languages = languages or stored.languages or _direction(stored, dictionaries, moses=codes)
     paths = [dictionaries / f"dict.{language}.txt" for language in languages]
     for path in paths:
@@ -75,13 +67,3 @@ def _direction(stored: Stored, folder: Path, moses: bool) -> tuple[str, str]:
         f"({', '.join(sorted(paths)) or 'none'}) do not settle them. "
         "Give --languages SOURCE TARGET, and --dictionaries if they lie elsewhere."
     )
-
-
-def _only(paths: Iterable[Path], folder: Path, wanted: str, option: str) -> Path:
-    found = sorted(paths)
-    if len(found) != 1:
-        has = ", ".join(path.name for path in found) or "none"
-        raise UserError(
-            f"{folder} should have one {wanted}, and has {has}. Name the file with --{option}."
-        )
-    return found[0]

@@ -13,11 +13,14 @@ from torch import Tensor, nn
 
 from spareparts.errors import UserError
 from spareparts.groupreduce.surgery import apply, tables_of
-from spareparts.groupreduce.tables import read_table
+from spareparts.groupreduce.tables import Table, read_table
+from spareparts.models.packed import pack, packed_tables
 
 Weights = Mapping[str, Tensor]
 TABLE = ".table"
 """Takes the place of `.weight` in the name of a compressed matrix."""
+PACKED = ".packed"
+"""Follows the name of a parameter that is stored as a table, and unpacked when it is loaded."""
 
 
 def count_parameters(model: nn.Module) -> int:
@@ -30,8 +33,15 @@ def weights_of(model: nn.Module) -> dict[str, Tensor]:
     """Each parameter and each compressed table under its first name, on the CPU."""
     weights = {name: parameter.detach().cpu() for name, parameter in model.named_parameters()}
     for name, table in tables_of(model).items():
-        weights[name + TABLE] = torch.frombuffer(bytearray(bytes(table)), dtype=torch.uint8)
+        weights[name + TABLE] = _as_tensor(table)
+    for name, table in packed_tables(model).items():
+        del weights[name]
+        weights[name + PACKED] = _as_tensor(table)
     return weights
+
+
+def _as_tensor(table: Table) -> Tensor:
+    return torch.frombuffer(bytearray(bytes(table)), dtype=torch.uint8)
 
 
 def rounded(weights: Weights) -> dict[str, Tensor]:
@@ -49,11 +59,20 @@ def average(paths: Sequence[Path]) -> dict[str, Tensor]:
     return first | {name: tensor / len(paths) for name, tensor in total.items()}
 
 
-def write_weights(weights: Weights, path: Path) -> None:
+def compact(weights: Weights) -> dict[str, Tensor]:
+    """In float16, if that loses nothing."""
     halves = rounded(weights)
     exact = all(torch.equal(halves[name].to(t.dtype), t) for name, t in weights.items())
     stored = halves if exact else weights
-    path.write_bytes(save({name: tensor.contiguous() for name, tensor in stored.items()}))
+    return {name: tensor.contiguous() for name, tensor in stored.items()}
+
+
+def serialised(weights: Weights) -> bytes:
+    return save(compact(weights))
+
+
+def write_weights(weights: Weights, path: Path) -> None:
+    path.write_bytes(serialised(weights))
 
 
 def read_weights(path: Path) -> dict[str, Tensor]:
@@ -63,9 +82,12 @@ def read_weights(path: Path) -> dict[str, Tensor]:
         raise UserError(f"The weights in {path} are damaged: {error}.") from error
 
 
-def load_weights(model: nn.Module, weights: Weights, source: Path) -> None:
+def load_weights(model: nn.Module, weights: Weights, source: Path | str) -> None:
     """Set every parameter and table. A key that is missing, added or misshapen is an error."""
-    weights = _apply_tables(model, weights, source)
+    tables, weights = _split(weights, TABLE, source)
+    apply(model, tables)
+    packed, weights = _split(weights, PACKED, source)
+    weights |= {name: table.matrix() for name, table in packed.items()}
     names = dict(model.named_parameters(remove_duplicate=False))
     faults = [f"lacks {name}" for name, _ in model.named_parameters() if name not in weights]
     for name, tensor in weights.items():
@@ -79,16 +101,18 @@ def load_weights(model: nn.Module, weights: Weights, source: Path) -> None:
     with torch.no_grad():
         for name, tensor in weights.items():
             names[name].copy_(tensor)
+    pack(model, packed)
 
 
-def _apply_tables(model: nn.Module, weights: Weights, source: Path) -> Weights:
-    """Put the compressed tables in place of their layers' matrices. Returns the other weights."""
+def _split(
+    weights: Weights, suffix: str, source: Path | str
+) -> tuple[dict[str, Table], dict[str, Tensor]]:
+    """The tables whose names end so, less that ending; and the other weights."""
     tables, others = {}, {}
     for name, tensor in weights.items():
-        if name.endswith(TABLE) and tensor.dtype == torch.uint8:
+        if name.endswith(suffix) and tensor.dtype == torch.uint8:
             data = tensor.numpy().tobytes()
-            tables[name.removesuffix(TABLE)] = read_table(data, f"{name} in {source}")
+            tables[name.removesuffix(suffix)] = read_table(data, f"{name} in {source}")
         else:
             others[name] = tensor
-    apply(model, tables)
-    return others
+    return tables, others

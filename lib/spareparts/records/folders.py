@@ -1,6 +1,7 @@
 """Where model folders lie. Finding one by its name or its weights' hash needs no PyTorch."""
 
 import json
+import os
 from pathlib import Path
 
 from filelock import FileLock
@@ -38,6 +39,17 @@ def released(root: Path | None = None) -> dict[str, Path]:
     """The folders of the models that come with the book, by name."""
     descriptions = ((root or project_root()) / "book" / "models").glob(f"[!.]*/{DESCRIPTION}")
     return {path.parent.name: path.parent for path in sorted(descriptions)}
+
+
+def find_folder(model: str | Path) -> Path:
+    """A released model's folder, or else the folder of this name."""
+    names = released()
+    folder = names.get(str(model), Path(os.path.expanduser(model)))  # noqa: PTH111 ("~typo")
+    if not folder.is_dir():
+        raise UserError(
+            f"{model} is neither a folder nor a released model ({', '.join(names) or 'none yet'})."
+        )
+    return folder
 
 
 def weights_hash(folder: Path) -> str:

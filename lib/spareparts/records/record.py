@@ -35,6 +35,7 @@ from spareparts.records.timing import (
     TimeSweep,
     TimeTraining,
 )
+from spareparts.records.together import KeepShrunk, Shrink, TimeShrinking, TraceShrinking
 from spareparts.records.training import Train
 
 FORMAT = 1
@@ -58,6 +59,10 @@ AnySpec = Annotated[
     | MapAttention
     | MarkCoverage
     | TimeDesigns
+    | Shrink
+    | TraceShrinking
+    | KeepShrunk
+    | TimeShrinking
     | TimeTraining
     | TimeDecoding
     | TimeSweep

@@ -55,6 +55,11 @@ class Spread:
         return f"{self.value:{spec}} ± {self.deviation:{spec.lstrip('+')}}"
 
 
+def columns_of(intervals: Iterable[Interval]) -> np.ndarray:
+    """(3, n) the values, the lows and the highs, for plotting."""
+    return np.reshape([(each.value, each.low, each.high) for each in intervals], (-1, 3)).T
+
+
 def bootstrap(
     statistics: ArrayLike, score: Score, *, resamples: int = RESAMPLES, seed: int = 0
 ) -> Interval:

@@ -83,6 +83,15 @@ class Request:
     needs: Needs
 
 
+@dataclass(frozen=True)
+class Message:
+    """Something for the terminal: before all other work if `first`, or else after it."""
+
+    needs: Needs
+    text: Callable[[Records], str]
+    first: bool
+
+
 @dataclass
 class Outline:
     """All that a notebook asks for, learnt without computing or drawing anything."""
@@ -90,6 +99,7 @@ class Outline:
     settings: Settings
     requests: list[Request] = field(default_factory=list)
     releases: dict[str, Fitting] = field(default_factory=dict)
+    messages: list[Message] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -163,6 +173,12 @@ class Chapter(Generic[P]):
 
         return judge
 
+    def tell(self, needs: Needs, text: Callable[[Records], str], *, first: bool = False) -> None:
+        """Print something for whoever runs the chapter. It is on no page of the site."""
+        self._outline.messages.append(Message(needs := settled(needs), text, first))
+        if not self._outlining and not self._handover:
+            print(text(_computed(needs)))
+
     def pending(self, needs: Needs) -> bool:
         """Whether the site is being built without some of these records, as a draft may be."""
         handover = None if self._outlining else self._handover
@@ -207,12 +223,16 @@ class Chapter(Generic[P]):
         if self._handover:
             found = gather(needs, self._handover.records.get)
             return None if found.missing else found.records
-        from spareparts.study.store import Store  # a kernel that is handed its records needs none
-
-        store = Store()
-        return satisfy([needs], store.find, store.compute)
+        return _computed(needs)
 
     @cached_property
     def _handover(self) -> Handover | None:
         path = os.environ.get(HANDOVER)
         return pickle.loads(Path(path).read_bytes()) if path else None
+
+
+def _computed(needs: Needs) -> Records:
+    from spareparts.study.store import Store  # a kernel that is handed its records needs none
+
+    store = Store()
+    return satisfy([needs], store.find, store.compute)

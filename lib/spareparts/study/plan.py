@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from spareparts.data.corpus import open_corpus
-from spareparts.records import groupreduce, heads, layerwise
+from spareparts.models import own
+from spareparts.records import groupreduce, heads, layerwise, together
 from spareparts.records.costs import arithmetic
 from spareparts.records.language import TrainLanguageModel
 from spareparts.records.pretrained import FineTune, Pretrained
@@ -37,6 +38,11 @@ def estimate(spec: Spec) -> float:
         work = 3 * spec.epochs * _pass_flops(spec, drawn)
     elif isinstance(spec, heads.OnSample):
         work = sum(count * _pass_flops(spec.model, sample) for count, sample in _passes(spec))
+    elif isinstance(spec, together.KeepShrunk):
+        tuned = spec.of.states.but(size=max(1, spec.updates * spec.batch))
+        return estimate(spec.of) + 3 * _pass_flops(spec.of.model, tuned) / FLOPS
+    elif isinstance(spec, together.OnShrunk):
+        work = _shrinking_flops(spec)
     elif isinstance(spec, groupreduce.OnMatrices):
         return START_SECONDS + _compression_seconds(spec)
     elif isinstance(spec, groupreduce.TimeLargeMatrix):
@@ -82,9 +88,21 @@ def _passes(spec: heads.OnSample) -> list[tuple[float, Sample]]:
     return [(5 * getattr(spec, "repeats", 1), spec.sample)]
 
 
+def _shrinking_flops(spec: together.OnShrunk) -> float:
+    if isinstance(spec, together.TraceShrinking):
+        forms, percent = len(spec.heads + spec.vocabulary + spec.bits), max(spec.heads, default=0)
+    else:
+        listed: tuple[together.Shrinking, ...] = dict(spec)["forms"]
+        forms, percent = len(listed), max((form.heads for form in listed), default=0)
+    passes = (1 + forms) * (2 + 2 * spec.beam) * getattr(spec, "repeats", 1)
+    pruning = 1.5 * percent * _pass_flops(spec.model, spec.states)
+    return pruning + passes * _pass_flops(spec.model, spec.sample)
+
+
 def _compression_seconds(spec: groupreduce.OnMatrices) -> float:
     """Compressing a matrix is taken to cost a third of measuring the model."""
-    passes = 4 if isinstance(spec.model, Train) else 1
+    translator = isinstance(spec.model, Train) or dict(spec.model).get("family") == "fairseq"
+    passes = 4 if translator else 1
     measuring = passes * _pass_flops(spec.model, spec.sample) / FLOPS
     if isinstance(spec, groupreduce.TimeCompression):
         return spec.repeats * len(spec.methods) * (measuring + 2)
@@ -101,6 +119,9 @@ def _pass_flops(model: heads.Model | TrainLanguageModel, sample: Sample) -> floa
     if isinstance(model, TrainLanguageModel):
         return items * SENTENCE_TOKENS * _word_flops(model)
     base = model.base if isinstance(model, FineTune) else model
+    if own.is_name(base.name or ""):
+        stored = max(path.stat().st_size for path in own.folder_of(base.name or "").iterdir())
+        return items * SENTENCE_TOKENS * stored / 3  # a weight may take from 2 to 12 bytes
     return items * (PRETRAINED[base.family][0] if base.name else 1e7)
 
 

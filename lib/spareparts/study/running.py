@@ -69,12 +69,20 @@ def run(
         if found.waiting:
             print("More work may follow, which depends on these results.")
         return
+    _tell(outlines, store, first=True)
     satisfy(needs, store.find, store.compute)
+    if not only:
+        _tell(outlines, store, first=False)
     for outline in outlines.values():
         for name, training in outline.releases.items():
             if not only:
                 store.release(name, training)
     build_site(root, outlines, store.find, out, rerun=True)
+
+
+def _tell(outlines: Outlines, store: Store, first: bool) -> None:
+    for message in (m for each in outlines.values() for m in each.messages if m.first == first):
+        print(message.text(satisfy([message.needs], store.find, store.compute)), flush=True)
 
 
 def _outlines(notebooks: list[Notebook], given: Mapping[str, Any]) -> Outlines:

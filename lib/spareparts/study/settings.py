@@ -85,16 +85,20 @@ def read_settings(
     written = {name: namespace[name] for name in in_cell if name not in {"profile", *injected}}
     name = str(explicit.pop("profile", namespace["profile"]))
 
-    published_values = _profile(model, PUBLISHED).get(chapter)
-    if not published_values:
-        raise UserError(f"{model.profiles / PUBLISHED}.yml has no values for {chapter}.")
-    published = validate(model, published_values)
+    published = published_parameters(chapter, model)
+    published_values = _profile(model, PUBLISHED)[chapter]
     profile = _profile(model, name)
     base = validate(model, published_values | profile.get(chapter, {}))
     edits = changes(validate(model, published_values | written), published)
     parameters = validate(model, {edit.name: edit.new for edit in edits} | explicit, base)
     synthetic = bool(profile.get("synthetic"))
     return Settings(chapter, parameters, name, synthetic, tuple(changes(parameters, base)))
+
+
+def published_parameters(chapter: str, model: type[P]) -> P:
+    if not (values := _profile(model, PUBLISHED).get(chapter)):
+        raise UserError(f"{model.profiles / PUBLISHED}.yml has no values for {chapter}.")
+    return validate(model, values)
 
 
 def _parameter_names(history: list[str]) -> tuple[list[str], list[str]]:

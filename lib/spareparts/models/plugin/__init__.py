@@ -14,9 +14,9 @@ from pathlib import Path
 
 import torch
 
-from spareparts.models.plugin import architecture, criterion, language, optimizer
+from spareparts.models.plugin import architecture, criterion, language, optimizer, stored
 
-__all__ = ["USER_DIR", "architecture", "criterion", "language", "optimizer"]
+__all__ = ["USER_DIR", "architecture", "criterion", "language", "optimizer", "stored"]
 
 USER_DIR = Path(__file__).with_name("spareparts_user_dir")
 

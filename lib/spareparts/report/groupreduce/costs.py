@@ -3,8 +3,6 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import pandas as pd
-
 from spareparts.records.record import Record
 from spareparts.report.speed import gain
 
@@ -23,7 +21,7 @@ def timing_rows(timing: Record, names: Sequence[str]) -> Iterator[dict[str, Any]
             }
 
 
-def large_table(timing: Record) -> pd.DataFrame:
+def large_rows(timing: Record) -> Iterator[dict[str, Any]]:
     values, seconds = timing.values, timing.arrays
     rows = [
         ("compress, before refinement (s)", seconds["compress"].mean(), MOST_SECONDS),
@@ -31,5 +29,6 @@ def large_table(timing: Record) -> pd.DataFrame:
         ("peak memory (GB)", values["peak_bytes"] / 1e9, None),
         ("peak memory / the matrix's", values["peak_bytes"] / values["matrix_bytes"], MOST_MEMORY),
     ]
-    judged = [(*row, row[2] and bool(row[1] < row[2])) for row in rows]
-    return pd.DataFrame(judged, columns=["cost", "measured", "target", "met"], dtype=object)
+    for cost, measured, target in rows:
+        met = target and bool(measured < target)
+        yield {"cost": cost, "measured": measured, "target": target, "met": met}

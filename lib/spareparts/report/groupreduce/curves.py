@@ -17,7 +17,7 @@ from spareparts.report.groupreduce.effects import (
     points,
     stored_rate,
 )
-from spareparts.report.intervals import percentiles
+from spareparts.report.intervals import columns_of, percentiles
 from spareparts.report.records import asked
 from spareparts.report.theme import BLACK, GREY, colour, legend_above, panels, subplots
 
@@ -101,9 +101,7 @@ def _plot(axes: Any, record: Record, metric: Metric, **style: Any) -> list[Row]:
     ]
     start = 0 if metric == "perplexity" else levels(record, metric)[0, 0]
     x = [row["rate"] for row in rows]
-    y, low, high = (
-        [start + getattr(row["change"], part) for row in rows] for part in ("value", "low", "high")
-    )
+    y, low, high = start + columns_of(row["change"] for row in rows)
     axes.fill_between(x, low, high, color=style["color"], alpha=0.15, lw=0)
     axes.plot(x, y, ms=2.8, lw=1.1, **style)
     return rows

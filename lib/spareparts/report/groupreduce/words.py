@@ -8,7 +8,7 @@ import pandas as pd
 
 from spareparts.records.record import Record
 from spareparts.report.groupreduce.curves import MARKERS
-from spareparts.report.intervals import Interval, bootstrap
+from spareparts.report.intervals import Interval, bootstrap, columns_of
 from spareparts.report.records import asked
 from spareparts.report.theme import GREY, colour, legend_above, panels
 
@@ -32,10 +32,12 @@ def draw_bands(subjects: Mapping[str, Mapping[str, Record]]) -> tuple[Any, pd.Da
         families = set()
         for name, inspection in subjects[title].items():
             bands, family, rate = band_changes(inspection), name.split()[0], asked(inspection).rate
-            y, low, high = np.transpose([(b.value, b.low, b.high) for b in bands.values()])
+            y, low, high = columns_of(bands.values())
             line = "--" if family in families else "-"
             style = {"color": colour(family), "marker": MARKERS[family], "ms": 3.5, "ls": line}
-            axes.errorbar(list(bands), y, [y - low, high - y], label=f"{name}, {rate:g}×", **style)
+            axes.errorbar(
+                list(bands), y, np.abs([y - low, high - y]), label=f"{name}, {rate:g}×", **style
+            )
             rows += [(title, name, rate, *band) for band in bands.items()]
             families.add(family)
         axes.axhline(0, color=GREY, lw=0.6, zorder=1)

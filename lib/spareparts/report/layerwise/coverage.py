@@ -10,7 +10,13 @@ import pandas as pd
 from spareparts.evaluation import scores
 from spareparts.evaluation.coverage import coverage_statistics, unpack
 from spareparts.records.record import Record
-from spareparts.report.intervals import paired_bootstrap, percentiles, resampled_scores, spread
+from spareparts.report.intervals import (
+    columns_of,
+    paired_bootstrap,
+    percentiles,
+    resampled_scores,
+    spread,
+)
 from spareparts.report.layerwise.comparison import Measure, Row, Runs, each_seed, lead
 from spareparts.report.theme import GREY, colour, legend_above, panels
 
@@ -60,7 +66,7 @@ def draw(subjects: Mapping[str, tuple[Mapping[str, Runs], Record]]) -> tuple[Any
         labels = [f"{lengths[m].min()}–{lengths[m].max()}" for m in members]
         for n, (name, counts) in enumerate(others):
             found = [paired_bootstrap(counts[:, m], first[:, m], _percent) for m in members]
-            y, low, high = np.transpose([(f.value, f.low, f.high) for f in found])
+            y, low, high = columns_of(found)
             style = {"color": colour(name), "fmt": "s^"[n], "ms": 4, "label": name}
             axes.errorbar(np.arange(len(y)) + 0.12 * n, y, np.abs([y - low, high - y]), **style)
             for label, m, change in zip(labels, members, found, strict=True):

@@ -31,7 +31,8 @@ from spareparts.records.sample import Sample
 from spareparts.records.spec import Frozen
 from spareparts.records.training import Recipe, Train
 from spareparts.study.catalogue import BaselineName, catalogue, from_profiles
-from spareparts.study.parameters import Parameters, Seeds, check_names
+from spareparts.study.chapters.own import MOST_COUNTED, TITLE, Own, OwnParameters
+from spareparts.study.parameters import Seeds, check_names
 
 ALONE, QUANTISED = 6.6, 26.0
 """The paper's two rates on One Billion Word."""
@@ -106,7 +107,7 @@ class Subject(Frozen):
     """A model, its text, and what is done to it: an entry of a profile's `matrix_subjects`."""
 
     title: str
-    model: BaselineName | TrainLanguageModel | Pretrained
+    model: BaselineName | Train | TrainLanguageModel | Pretrained
     release: str | None = None
     test: Sample
     counted: tuple[Sample, ...]
@@ -140,6 +141,17 @@ def subjects() -> dict[str, Subject]:
     }
 
 
+def _own_subject(own: Own) -> Subject:
+    return Subject(
+        title=TITLE,
+        model=own.model,
+        test=own.sample("test"),
+        counted=(own.sample("train", MOST_COUNTED),),
+        states=own.sample("train"),
+        methods=("SVD", "pruning", "GroupReduce", "per-row", "GroupReduce 8-bit", "extended"),
+    )
+
+
 def _known_subject(name: str) -> str:
     check_names([name], subjects(), "subject")
     return name
@@ -156,9 +168,9 @@ class Study:
     @property
     def family(self) -> str:
         """`lstm`, `translator` or `gpt2`."""
-        if isinstance(self.model, Pretrained):
-            return self.model.family
-        return "translator" if isinstance(self.model, Train) else "lstm"
+        if isinstance(self.model, TrainLanguageModel):
+            return "lstm"
+        return "gpt2" if dict(self.model).get("family") == "gpt2" else "translator"
 
     @property
     def methods(self) -> dict[str, Method]:
@@ -260,7 +272,7 @@ class ThoroughStudy(Study):
         return {name: self._compress(method, rates) for name, method in methods.items()}
 
 
-class GroupReduceParameters(Parameters):
+class GroupReduceParameters(OwnParameters):
     """The notebook's first cell says what each one means."""
 
     subjects: Annotated[
@@ -279,7 +291,10 @@ class GroupReduceParameters(Parameters):
     def studies(self) -> dict[str, Study]:
         """Each subject's study, under its title."""
         studies: dict[str, Study] = {}
-        for subject in map(subjects().__getitem__, self.subjects):
+        chosen = [subjects()[name] for name in self.subjects]
+        if own := self.own((subject.model for subject in chosen), self.train_seeds[0]):
+            chosen = [_own_subject(own)]
+        for subject in chosen:
             model: Any = subject.model
             if isinstance(model, str):
                 model = catalogue()[model].training(self.train_seeds[0])

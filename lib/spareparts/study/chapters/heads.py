@@ -29,7 +29,8 @@ from spareparts.records.sample import Sample
 from spareparts.records.spec import Frozen, Spec
 from spareparts.records.training import Train
 from spareparts.study.catalogue import BaselineName, catalogue, from_profiles
-from spareparts.study.parameters import Parameters, Seeds, check_names, explain
+from spareparts.study.chapters.own import TITLE, Own, OwnParameters
+from spareparts.study.parameters import Seeds, check_names, explain
 
 TENTHS = tuple(range(10, 100, 10))
 KINDS = ("enc", "dec", "cross")
@@ -55,7 +56,7 @@ class Subject(Frozen):
     """A model, its text, and what is done to it: an entry of a profile's `head_subjects`."""
 
     title: str
-    model: BaselineName | FineTune | Pretrained
+    model: BaselineName | Train | FineTune | Pretrained
     test: Sample
     calibration: Sample
     """Orders and repairs are computed from this."""
@@ -209,7 +210,7 @@ class Study:
         return sample.but(seed=self.sample_seed) if sample.size else sample
 
 
-class HeadsParameters(Parameters):
+class HeadsParameters(OwnParameters):
     """The notebook's first cell says what each one means."""
 
     subjects: Annotated[tuple[SubjectName, ...], Field(min_length=1)]
@@ -225,8 +226,10 @@ class HeadsParameters(Parameters):
 
     def studies(self) -> dict[str, Study]:
         """Each subject's study, under its title."""
-        studies = {}
-        for subject in map(subjects().__getitem__, self.subjects):
+        studies, chosen = {}, [subjects()[name] for name in self.subjects]
+        if own := self.own((subject.model for subject in chosen), self.train_seeds[0]):
+            chosen = [_own_subject(own)]
+        for subject in chosen:
             sizes = {"test": self.sentences, "calibration": self.calibration_sentences}
             resized = {n: getattr(subject, n).but(size=size) for n, size in sizes.items() if size}
             models = _models(subject, self.train_seeds, self.attention_heads)
@@ -242,6 +245,19 @@ class HeadsParameters(Parameters):
         return {f"{count} heads": _fixed(subject, count) for count in self.head_counts}
 
 
+def _own_subject(own: Own) -> Subject:
+    return Subject(
+        title=TITLE,
+        model=own.model,
+        test=own.sample("test"),
+        calibration=own.sample("train"),
+        held_out=own.sample("valid"),
+        orders=("importance", "recomputed", "repaired", "ablation", "random"),
+        spare=20,
+        timed=256,
+    )
+
+
 def _fixed(subject: Subject, heads: int | None = None) -> Study:
     if not isinstance(subject.model, str):
         raise UserError(f"{subject.title} is not trained here, so it has no epochs to compare.")
@@ -249,7 +265,7 @@ def _fixed(subject: Subject, heads: int | None = None) -> Study:
 
 
 def _models(subject: Subject, seeds: tuple[int, ...], heads: int | None) -> tuple[Model, ...]:
-    if isinstance(subject.model, Pretrained):
+    if isinstance(subject.model, Pretrained | Train):
         return (subject.model,)
     if isinstance(subject.model, FineTune):
         return (subject.model.but(seed=seeds[0]),)

@@ -68,7 +68,7 @@ class TrainingParameters(Parameters):
             steps["warmup"] = math.ceil(recipe.warmup * self.updates / recipe.updates)
         others = _given(subwords=self.subwords, beam=self.beam)
         if self.corpus:
-            corpus = _trainable(resolve(self.corpus, self.languages))
+            corpus = trainable(resolve(self.corpus, self.languages))
             others |= {"corpus": corpus.name, "title": corpus.title}
         elif self.languages:
             raise UserError(
@@ -80,7 +80,8 @@ class TrainingParameters(Parameters):
             raise UserError(explain(error)) from None
 
 
-def _trainable(name: str) -> Corpus:
+def trainable(name: str) -> Corpus:
+    """The corpus, if it is parallel text with the three usual splits."""
     corpus = open_corpus(name)
     if corpus.kind != "parallel":
         raise UserError(f"{name} is not parallel text, so no translator can be trained on it.")

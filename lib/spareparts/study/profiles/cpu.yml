@@ -12,7 +12,7 @@ models:
     replicated: true
     release: multi30k-de-en-baseline
 
-  iwslt:
+  iwslt: &iwslt
     <<: *multi30k
     title: IWSLT14 sample
     corpus: iwslt14-de-en-60k
@@ -20,6 +20,18 @@ models:
     recipe: {<<: *recipe, updates: 11448}
     replicated: false
     release: iwslt14-de-en-60k-baseline
+
+  # These two are the layerwise chapter's, which releases them.
+  multi30k-coordinated:
+    <<: *multi30k
+    title: Multi30k, coordinated
+    model: &coordinated {family: coordinated, layers: 7, width: 128, feed_forward: 512, heads: 8}
+    release: null
+  iwslt-coordinated:
+    <<: *iwslt
+    title: IWSLT14 sample, coordinated
+    model: *coordinated
+    release: null
 
   wmt-check:
     <<: *multi30k
@@ -194,6 +206,7 @@ baselines:
     beam: null
 
 heads:
+  <<: &no-own {model: null, corpus: null, languages: null, reading: {}}
   subjects: [multi30k, iwslt, t5, bert, sst2]
   train_seeds: [1, 2, 3]
   sample_seed: 1
@@ -206,6 +219,7 @@ heads:
   repeats: 5
 
 groupreduce:
+  <<: *no-own
   subjects: [ptb, iwslt, distilgpt2]
   train_seeds: [1]
   sample_seed: 1
@@ -230,6 +244,24 @@ layerwise:
   timed_sentences: 500
   repeats: 3
   <<: *unchanged
+
+together:
+  <<: *no-own
+  subjects: [multi30k, multi30k-coordinated, iwslt, iwslt-coordinated]
+  train_seeds: [1]
+  sample_seed: 1
+  max_bleu_drop: 1.0
+  finetune_updates: 0
+  output: null
+  beam: 5
+  sentences: 2000
+  search_sentences: 1100
+  calibration_sentences: 500
+  combined: {heads: 20, vocabulary: 10, bits: 8}
+  levels: {heads: [10, 20, 30, 40, 50], vocabulary: [7, 10, 14, 20], bits: [8, 6, 5, 4, 3]}
+  narrower: [96, 64]
+  timed_sentences: 300
+  repeats: 5
 
 speed:
   subject: multi30k

@@ -114,6 +114,15 @@ layerwise:
   timed_sentences: 100
   repeats: 2
 
+together:
+  subjects: [toy]
+  beam: 1
+  calibration_sentences: 100
+  levels: {heads: [20, 40], vocabulary: [10], bits: [8, 4]}
+  narrower: []
+  timed_sentences: 100
+  repeats: 2
+
 speed:
   subject: toy
   repeats: 2

@@ -180,6 +180,13 @@ groupreduce:
 layerwise:
   subjects: [iwslt14-fonollosa, wmt14-base, wmt14-big]
 
+together:
+  subjects: [iwslt14-fairseq, wmt14-base]
+  sentences: null
+  search_sentences: null
+  calibration_sentences: 5000
+  narrower: [384, 256]
+
 speed:
   subject: iwslt14-michel
   t5_sentences: 3000

@@ -12,7 +12,6 @@ import torch
 from spareparts.errors import UserError
 from spareparts.files import atomic
 from spareparts.heads.interface import Example, Subject, sorted_batches
-from spareparts.records.pretrained import FineTune
 
 SAVE_SECONDS = 240.0
 PASS_TOKENS = 512
@@ -23,13 +22,14 @@ CLIP_NORM = 1.0
 
 def fine_tune(
     subject: Subject,
-    examples: Sequence[Example],
-    spec: FineTune,
+    batches: Sequence[Sequence[Example]],
+    learning_rate: float,
+    seed: int,
     state: Path,
     progress: Callable[[int, int], None],
 ) -> list[float]:
     """Train in place, going on from `state` if that file is there. Returns each update's loss."""
-    network, batches = subject.network, _batches(examples, spec)
+    network = subject.network
     groups = [
         {"params": [p for p in network.parameters() if p.ndim > 1], "weight_decay": WEIGHT_DECAY},
         {"params": [p for p in network.parameters() if p.ndim == 1], "weight_decay": 0.0},
@@ -39,15 +39,15 @@ def fine_tune(
     warmup, saved = math.ceil(len(batches) / 10), time.monotonic()
     network.train()
     for done in range(len(losses), len(batches)):
-        torch.manual_seed(spec.seed * len(batches) + done)
+        torch.manual_seed(seed * len(batches) + done)
         ramp = min((done + 1) / warmup, (len(batches) - done) / max(1, len(batches) - warmup))
         for group in optimiser.param_groups:
-            group["lr"] = spec.learning_rate * ramp
+            group["lr"] = learning_rate * ramp
         losses.append(_update(subject, batches[done], optimiser))
         if not math.isfinite(losses[-1]):
             raise UserError(
                 f"The fine-tuning diverged after {done} updates: its loss is not finite. "
-                f"Try a learning rate below {spec.learning_rate:g}."
+                f"Try a learning rate below {learning_rate:g}."
             )
         if time.monotonic() - saved >= SAVE_SECONDS:
             with atomic(state) as draft:
@@ -58,10 +58,12 @@ def fine_tune(
     return losses
 
 
-def _batches(examples: Sequence[Example], spec: FineTune) -> list[Sequence[Example]]:
-    random = Random(spec.seed).random
-    epochs = [sorted(examples, key=lambda _: random()) for _ in range(spec.epochs)]
-    return [each[n : n + spec.batch] for each in epochs for n in range(0, len(each), spec.batch)]
+def shuffled_batches(
+    examples: Sequence[Example], size: int, epochs: int, seed: int
+) -> list[Sequence[Example]]:
+    random = Random(seed).random
+    shuffled = [sorted(examples, key=lambda _: random()) for _ in range(epochs)]
+    return [each[n : n + size] for each in shuffled for n in range(0, len(each), size)]
 
 
 def _update(subject: Subject, batch: Sequence[Example], optimiser: torch.optim.Optimizer) -> float:

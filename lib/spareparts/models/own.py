@@ -1,0 +1,89 @@
+"""A reader's own translator: copied into the workspace, and named by its content. No PyTorch."""
+
+import json
+import re
+import shutil
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal
+
+from spareparts.errors import UserError
+from spareparts.files import atomic, file_hash, locked, workspace
+from spareparts.models.layout import find_pieces
+from spareparts.records.folders import DESCRIPTION, find_folder
+from spareparts.records.keys import digest
+from spareparts.records.spec import Frozen
+
+OPTIONS = "reading.json"
+
+
+class Reading(Frozen):
+    """The pieces of a stock model, where they cannot be found, and how its text was prepared."""
+
+    checkpoint: str | None = None
+    dictionaries: str | None = None
+    subwords: str | None = None
+    tokeniser: Literal["none", "moses"] | None = None
+    lowercase: bool | None = None
+
+
+def is_name(name: str) -> bool:
+    """Whether this looks like a name that `adopt` gives."""
+    return bool(re.fullmatch(r"own-model-[0-9a-f]{12}", name))
+
+
+def folder_of(name: str) -> Path:
+    if not (folder := workspace() / "models" / name).is_dir():
+        raise UserError(
+            f"{name} was made from someone's own folder, and {folder} is missing. "
+            "Give that folder as the model: the same files get the same name."
+        )
+    return folder
+
+
+def options_of(name: str) -> dict[str, Any]:
+    """What `open_translator` is to be told of it."""
+    return json.loads((folder_of(name) / OPTIONS).read_bytes())
+
+
+def adopt(model: str, reading: Reading, languages: tuple[str, ...]) -> str:
+    """Copy what a model needs to translate between these languages, and return its name."""
+    files, options = _files(find_folder(model), reading, languages)
+    options |= reading.model_dump(include={"tokeniser", "lowercase"})
+    hashes = {name: _hash(path.resolve(), path.stat().st_ctime_ns) for name, path in files.items()}
+    copy = workspace() / "models" / f"own-model-{digest([hashes, options])[:12]}"
+    with locked(copy):
+        if not copy.exists():
+            with atomic(copy) as draft:
+                draft.mkdir()
+                for name, path in files.items():
+                    shutil.copyfile(path, draft / name)
+                (draft / OPTIONS).write_text(json.dumps(options))
+    return copy.name
+
+
+def _files(
+    folder: Path, reading: Reading, languages: tuple[str, ...]
+) -> tuple[dict[str, Path], dict[str, Any]]:
+    """The files, under the names that their copies get; and the options that they need."""
+    named = reading.checkpoint, reading.dictionaries, reading.subwords
+    if (folder / DESCRIPTION).exists():
+        if any(named):
+            raise UserError(f"{folder} has a {DESCRIPTION}, so its pieces cannot be named apart.")
+        return {path.name: path for path in folder.glob("[!.]*") if path.is_file()}, {}
+    pieces = find_pieces(folder, *(Path(name).expanduser() if name else None for name in named))
+    subwords = "sentencepiece.bpe.model" if pieces.subwords.suffix == ".model" else "bpecodes"
+    files = {"model.pt": pieces.checkpoint, subwords: pieces.subwords}
+    for name in (f"dict.{language}.txt" for language in languages):
+        if not (path := pieces.dictionaries / name).is_file():
+            raise UserError(
+                f"The corpus is {'-'.join(languages)}, but there is no {path}. Check the "
+                "parameter languages, or name the dictionaries' folder in reading.dictionaries."
+            )
+        files[name] = path
+    return files, {"languages": languages}
+
+
+@cache
+def _hash(path: Path, _stamp: int) -> str:
+    return file_hash(path)
