@@ -15,6 +15,7 @@ parse:
 
 html:
   use_multitoc_numbering: false
+  extra_footer: Figures and prose are under CC BY 4.0, and the code under the MIT licence.
 
 latex:
   use_jupyterbook_latex: false
@@ -23,6 +24,7 @@ sphinx:
   extra_extensions:
     - sphinx-mathjax-offline
     - spareparts.report.pages
+    - spareparts.report.reference
   recursive_update: true
   config:
     bibtex_reference_style: author_year

@@ -39,9 +39,11 @@ dependencies:
   - hypothesis=6.152.9
   - ruff=0.16.9
   - mypy=1.20.0
+  - actionlint=1.7.12
   - types-pyyaml
   - pip
   - pip:
       - ctranslate2==4.9.4
+      - playwright==1.66.1  # it drives the system's Chromium
       - sphinx-mathjax-offline==0.0.2
       - subword-nmt==0.3.8

@@ -9,12 +9,20 @@ parts:
       - file: notebooks/layerwise
       - file: notebooks/together
       - file: notebooks/speed
+  - caption: About the study
+    chapters:
+      - file: book/questions
+      - file: book/limits
       - file: book/evidence
+      - file: book/compute
+      - file: book/citing
+      - file: book/glossary
       - file: book/bibliography
   - caption: The guide
     chapters:
       - file: book/guide/installing
       - file: book/guide/running
+      - file: book/guide/parameters
       - file: book/guide/own-model
       - file: book/guide/jobs
       - file: book/guide/data
@@ -22,5 +30,6 @@ parts:
       - file: book/guide/heads-library
       - file: book/guide/groupreduce-library
       - file: book/guide/coordinated
+      - file: book/guide/reference
       - file: book/guide/formats
       - file: book/guide/developing

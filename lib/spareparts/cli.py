@@ -128,6 +128,31 @@ def run(
 
 
 @app.command()
+def verify(
+    chapters: Annotated[
+        list[str] | None, Argument(metavar="[CHAPTER]...", help="All of them if none is named.")
+    ] = None,
+    minutes: Annotated[
+        float, Option(min=0, metavar="M", help="The processor time that the sample may take.")
+    ] = 5,
+    seed: Annotated[int, Option(metavar="N", help="Draws the sample.")] = 0,
+    record: Annotated[
+        list[str] | None, Option(metavar="KEY", help="Check this record instead. Repeatable.")
+    ] = None,
+    jobs: Annotated[int | None, Option(min=1, metavar="N", help="Jobs to run at once.")] = None,
+    device: Device = "auto",
+) -> None:
+    """Compute a sample of the published records again, and compare."""
+    require_environment()
+    from spareparts.files import project_root
+    from spareparts.study import verifying
+
+    sample: Any = {"minutes": minutes, "seed": seed, "keys": record or ()}
+    options = _options(jobs=jobs, device=device)
+    verifying.verify(project_root(), chapters or (), **sample, options=options)
+
+
+@app.command()
 def translate(
     model: Annotated[
         str, Argument(help="A released model's name, a folder of ours, or a fairseq folder.")

@@ -12,6 +12,8 @@ from spareparts.report.origin import Origin
 
 OUTPUT = "_exhibits"
 """The name of the `Output` folder among the book's staged sources."""
+PUBLISHED = "_published"
+"""That of a second one, which in a rerun has the same chapters as they were published."""
 
 
 class Grid(Frozen):
@@ -35,6 +37,8 @@ class Exhibit(Frozen):
     """True until it is made from its records. Only then has it the fields below."""
     small_print: str = ""
     cost: str = ""
+    weights: str = ""
+    """Whether measuring it anew needs a training, in a sentence."""
     grid: Grid | None = None
     note: str = ""
 
@@ -45,7 +49,7 @@ class Exhibit(Frozen):
     def made_from(self, origin: Origin, **content: Any) -> "Exhibit":
         """This exhibit, no longer pending."""
         described = {"small_print": origin.small_print(), "cost": origin.cost()}
-        return self.but(pending=False, **described, **content)
+        return self.but(pending=False, weights=origin.weights(), **described, **content)
 
     def citation_files(self, origin: Origin, data: list[dict[str, Any]]) -> dict[str, bytes]:
         """The JSON and BibTeX files, by suffix."""
@@ -85,6 +89,10 @@ class Output:
 
     def add_judgement(self, judgement: Judgement) -> None:
         write_text(self.folder / "claims" / f"{judgement.id}.json", judgement.model_dump_json())
+
+    def judgements(self) -> dict[str, Judgement]:
+        paths = sorted(self.folder.glob("claims/*.json"))
+        return {path.stem: Judgement.model_validate_json(path.read_bytes()) for path in paths}
 
     def list_claims(self, ids: list[str]) -> None:
         """Write `claims.json`, with the claims in this order."""

@@ -6,6 +6,7 @@ from typing import Any
 
 from spareparts import __version__
 from spareparts.data.registry import registry
+from spareparts.records.folders import released, weights_hash
 from spareparts.records.keys import digest
 from spareparts.records.record import Record, record_name
 from spareparts.records.spec import Fitting, Spec
@@ -49,11 +50,24 @@ class Origin:
     def cost(self) -> str:
         """What computing the records took, in words."""
         spent = [
-            f"{_duration(seconds)} of {work}"
-            for work, seconds in self._seconds().items()
-            if seconds
+            f"{_duration(seconds)} of {work}" for work, seconds in self.seconds().items() if seconds
         ]
         return " and ".join(spent) or "seconds"
+
+    def weights(self) -> str:
+        """Whether a reader who changes what is measured must train a model first, in a sentence."""
+        at_hand = {weights_hash(folder) for folder in released().values()}
+        made = {
+            r.spec: r.values.get("weights") for r in self.records if isinstance(r.spec, Fitting)
+        }
+        early = {t for r in self.records if r.spec.reads_checkpoints() for t in r.spec.trainings()}
+        lacking = sum(weights not in at_hand or spec in early for spec, weights in made.items())
+        if not lacking:
+            return "Other text or settings need no training first."
+        models = "one model" if lacking == 1 else f"{lacking} models"
+        return (
+            f"Other text or settings need {models} trained again, unless your workspace has them."
+        )
 
     def provenance(self) -> dict[str, Any]:
         """For the exhibit's JSON file."""
@@ -61,7 +75,7 @@ class Origin:
             "version": __version__,
             "rerun": self.rerun,
             "synthetic": self.synthetic,
-            "core_seconds": self._seconds(),
+            "core_seconds": self.seconds(),
             "records_hash": self.hash,
             "records": [
                 {
@@ -90,7 +104,7 @@ class Origin:
     def _marks(self) -> list[str]:
         return ["rerun"] * self.rerun + ["synthetic"] * self.synthetic
 
-    def _seconds(self) -> dict[str, float]:
+    def seconds(self) -> dict[str, float]:
         """The processor time that the records took, over all their threads."""
         seconds = {"training": 0.0, "measuring": 0.0}
         for record in self.records:

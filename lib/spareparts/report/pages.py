@@ -3,12 +3,10 @@
 Whatever comes from a record or a parameter becomes a text node, and is never parsed as markup.
 """
 
-import re
-from collections.abc import Sequence
 from functools import cache
 from html import escape
 from pathlib import Path
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar
 
 from docutils import nodes  # type: ignore[import-untyped]
 from myst_nb.ext.glue.utils import PendingGlueReference
@@ -20,9 +18,8 @@ from sphinx.util import logging
 from sphinx.util.docutils import SphinxDirective
 
 from spareparts.report.claims import Judgement
-from spareparts.report.exhibits import OUTPUT, Exhibit, Output
-
-Content: TypeAlias = str | nodes.Node
+from spareparts.report.exhibits import OUTPUT, PUBLISHED, Exhibit, Output
+from spareparts.report.markup import Content, box, figure_text, paragraph, raw_html, table
 
 _FILES = {
     "figure": {"SVG": "svg", "PDF": "pdf", "PNG": "png", "CSV": "csv"},
@@ -41,7 +38,7 @@ class ExhibitDirective(SphinxDirective):
         (id,) = self.arguments
         exhibit = _exhibits(self.env.srcdir).get(id)
         if not exhibit and self.config.absent_pages:
-            return [_paragraph(f"The exhibit {id} was {_ABSENT}.", style="pending")]
+            return [paragraph(f"The exhibit {id} was {_ABSENT}.", style="pending")]
         if not exhibit:
             raise self.error(f"No notebook makes the exhibit {id}.")
         content = self._content(exhibit)
@@ -49,20 +46,32 @@ class ExhibitDirective(SphinxDirective):
             body = [self._numbered(exhibit, content)]
         else:
             home = _link(self.env, id, "See it in its chapter.")
-            body = [content, _paragraph(f"{exhibit.caption} ", home, style="again")]
+            body = [content, paragraph(f"{exhibit.caption} ", home, style="again")]
         notes = [*exhibit.note.splitlines(), exhibit.small_print] if exhibit.grid else []
-        under = [_paragraph(note, style="small-print") for note in notes if note]
-        return [_box(*body, *under, *self._links(exhibit), style="exhibit")]
+        under = [paragraph(note, style="small-print") for note in notes if note]
+        return [box(*body, *under, *self._links(exhibit), *self._published(id), style="exhibit")]
 
-    def _content(self, exhibit: Exhibit) -> nodes.Element:
+    def _published(self, id: str) -> list[nodes.Node]:
+        """In a rerun, the same exhibit as the book has it. A table is open, and a figure folded."""
+        theirs = _exhibits(self.env.srcdir, PUBLISHED).get(id)
+        if not theirs or theirs.pending:
+            return []
+        opening = f'<details class="published"{" open" * bool(theirs.grid)}>'
+        return [
+            raw_html(f"{opening}<summary>As published</summary>"),
+            self._content(theirs, "published/"),
+            raw_html("</details>"),
+        ]
+
+    def _content(self, exhibit: Exhibit, folder: str = "") -> nodes.Element:
         if exhibit.pending:
             command = nodes.literal("", exhibit.command)
-            notice = _paragraph("Pending. To compute it: ", command, style="pending")
-            return notice if exhibit.kind == "figure" else _table((), [[notice]], [False])
+            notice = paragraph("Pending. To compute it: ", command, style="pending")
+            return notice if exhibit.kind == "figure" else table((), [[notice]], [False])
         if grid := exhibit.grid:
-            return _table(grid.header, grid.rows, grid.numeric)
-        source = self._url(exhibit, "svg")
-        return _html(f'<a href="{source}"><img src="{source}" alt="{escape(exhibit.alt)}"></a>')
+            return table(grid.header, grid.rows, grid.numeric)
+        source = self._url(exhibit, "svg", folder)
+        return raw_html(f'<a href="{source}"><img src="{source}" alt="{escape(exhibit.alt)}"></a>')
 
     def _numbered(self, exhibit: Exhibit, content: nodes.Element) -> nodes.Element:
         if exhibit.kind == "figure":
@@ -80,13 +89,13 @@ class ExhibitDirective(SphinxDirective):
         links = [f'<a href="{self._url(exhibit, end)}">{name}</a>' for name, end in files.items()]
         rerun = (
             f"<details><summary>Rerun</summary><pre>{escape(exhibit.command)}</pre>"
-            f"<p>This computes only what is not stored. From nothing, it takes {exhibit.cost}.</p>"
-            "</details>"
+            f"<p>This computes only what is not stored. From nothing, it takes {exhibit.cost}. "
+            f"{exhibit.weights}</p></details>"
         )
-        return [_html(f'<div class="exhibit-links">{" ".join(links)} {rerun}</div>')]
+        return [raw_html(f'<div class="exhibit-links">{" ".join(links)} {rerun}</div>')]
 
-    def _url(self, exhibit: Exhibit, suffix: str) -> str:
-        return "../" * self.env.docname.count("/") + exhibit.path(suffix)
+    def _url(self, exhibit: Exhibit, suffix: str, folder: str = "") -> str:
+        return "../" * self.env.docname.count("/") + folder + exhibit.path(suffix)
 
 
 class ClaimDirective(SphinxDirective):
@@ -102,20 +111,21 @@ class ClaimDirective(SphinxDirective):
             "Rule": claim.rule,
             "The paper": claim.paper,
             "Ours": claim.summary,
+            "As published": _published_claims(self.env.srcdir).get(id, ""),
             "Test items": f"{claim.n:,}" if claim.n else "",
             "Seeds": ", ".join(map(str, claim.seeds)),
             "Smallest detectable effect": f"{claim.detectable:.2g}" if claim.detectable else "",
         }
         shown = [part for id in claim.figures for part in (", ", _link(self.env, id, id))][1:]
-        box = _box(
-            _paragraph(nodes.strong("", f"{claim.id}. {claim.claim}"), " ", _verdict(claim)),
-            _paragraph(" · ".join(f"{name}: {fact}" for name, fact in facts.items() if fact)),
-            *([_paragraph("See ", *shown, ".")] if shown else []),
+        stated = box(
+            paragraph(nodes.strong("", f"{claim.id}. {claim.claim}"), " ", _verdict(claim)),
+            paragraph(" · ".join(f"{name}: {fact}" for name, fact in facts.items() if fact)),
+            *([paragraph("See ", *shown, ".")] if shown else []),
             style="claim",
         )
         self.options["name"] = f"claim-{id}"
-        self.add_name(box)
-        return [box]
+        self.add_name(stated)
+        return [stated]
 
 
 class VerdictsDirective(SphinxDirective):
@@ -124,22 +134,24 @@ class VerdictsDirective(SphinxDirective):
     optional_arguments = 1
 
     def run(self) -> list[nodes.Node]:
-        claims = _output(self.env.srcdir).claims()
+        claims, published = _output(self.env.srcdir).claims(), _published_claims(self.env.srcdir)
         rows: list[list[Content]] = [
             [
-                _paragraph(_link(self.env, f"claim-{claim.id}", claim.id), f" {claim.claim}"),
-                _paragraph(_verdict(claim)),
+                paragraph(_link(self.env, f"claim-{claim.id}", claim.id), f" {claim.claim}"),
+                paragraph(_verdict(claim)),
                 claim.subject,
                 claim.paper,
-                _number(claim.summary or "–"),
+                figure_text(claim.summary or "–"),
+                *([figure_text(published.get(claim.id, "–"))] if published else []),
             ]
             for claim in sorted(claims, key=lambda claim: (claim.id[0], len(claim.id), claim.id))
             if self.arguments in ([], [claim.chapter])
         ]
         if not rows:
-            return [_paragraph("No claim is judged here.", style="pending")]
+            return [paragraph("No claim is judged here.", style="pending")]
         header = ["Claim", "Verdict", "Subject", "The paper", "Ours [95% interval]"]
-        return [_box(_table(header, rows, [False] * len(header)), style="verdicts")]
+        header += ["As published"] * bool(published)
+        return [box(table(header, rows, [False] * len(header)), style="verdicts")]
 
 
 class GlueFromAbsentPages(SphinxPostTransform):
@@ -171,36 +183,19 @@ def _refuse_orphans(app: Sphinx, env: BuildEnvironment) -> None:
             logging.getLogger(__name__).warning(message, id)
 
 
-def _output(stage: Path) -> Output:
-    return Output(Path(stage, OUTPUT))
+def _output(stage: Path, folder: str = OUTPUT) -> Output:
+    return Output(Path(stage, folder))
 
 
 @cache
-def _exhibits(stage: Path) -> dict[str, Exhibit]:
-    return _output(stage).exhibits()
+def _exhibits(stage: Path, folder: str = OUTPUT) -> dict[str, Exhibit]:
+    return _output(stage, folder).exhibits()
 
 
-def _html(text: str) -> nodes.raw:
-    return nodes.raw("", text, format="html")
-
-
-def _box(*content: nodes.Node, style: str) -> nodes.container:
-    # Without `is_div` it would get the class `container`, which the theme gives page margins.
-    classes = [style, "mathjax_ignore"]
-    return nodes.container("", *content, classes=classes, is_div=True, support_smartquotes=False)
-
-
-def _paragraph(*content: Content, style: str = "") -> nodes.paragraph:
-    children = (nodes.Text(part) if isinstance(part, str) else part for part in content)
-    return nodes.paragraph("", "", *children, classes=style.split())
-
-
-def _number(text: str) -> nodes.paragraph:
-    """In a narrow table an interval moves below its value, and stays in one piece."""
-    if found := re.search(r"\[.*?\]|± \S+", text):
-        together = nodes.inline("", found[0], classes=["unbroken"])
-        return _paragraph(text[: found.start()], together, text[found.end() :])
-    return _paragraph(text)
+@cache
+def _published_claims(stage: Path) -> dict[str, str]:
+    judged = _output(stage, PUBLISHED).judgements().values()
+    return {claim.id: f"{claim.summary}, {claim.outcome}" for claim in judged if claim.summary}
 
 
 def _verdict(claim: Judgement) -> nodes.inline:
@@ -215,20 +210,3 @@ def _link(env: BuildEnvironment, label: str, text: str) -> pending_xref:
         "reftarget": label.lower(),
     }
     return pending_xref("", nodes.inline("", text), refexplicit=True, refwarn=True, **target)
-
-
-def _table(
-    header: Sequence[str], rows: Sequence[Sequence[Content]], numeric: Sequence[bool]
-) -> nodes.table:
-    def entry(cell: Content, number: bool) -> nodes.entry:
-        if isinstance(cell, str):
-            cell = _number(cell) if number else _paragraph(cell)
-        return nodes.entry("", cell, classes=["number"] * number)
-
-    def row(cells: Sequence[Content]) -> nodes.row:
-        return nodes.row("", *(entry(*pair) for pair in zip(cells, numeric, strict=True)))
-
-    columns = [nodes.colspec(colwidth=1) for _ in numeric]
-    head = [nodes.thead("", row(header))] if header else []
-    group = nodes.tgroup("", *columns, *head, nodes.tbody("", *map(row, rows)), cols=len(columns))
-    return nodes.table("", group, classes=["colwidths-auto"])

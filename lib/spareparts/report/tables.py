@@ -17,7 +17,7 @@ Tabulation: TypeAlias = pd.DataFrame | tuple[pd.DataFrame, str]
 """A table, alone or with a note to go under it."""
 
 OTHERS = "*"
-"""In a mapping of formats, all the columns that it does not name."""
+"""In a mapping of formats, the fractions in all the columns that it does not name."""
 _PARTS = {Interval: ("low", "high"), Spread: ("deviation",)}
 
 
@@ -54,8 +54,11 @@ def as_grid(frame: pd.DataFrame, formats: Mapping[str, str]) -> Grid:
     columns = _columns(frame)
     if unknown := formats.keys() - {*columns, OTHERS}:
         raise ValueError(f"formats for {sorted(unknown)}, but the columns are {list(columns)}")
-    specs = {name: formats.get(name, formats.get(OTHERS)) for name in columns}
-    text = [[_text(cell, specs[name]) for cell in cells] for name, cells in columns.items()]
+
+    def spec(name: str, cell: Any) -> str | None:
+        return formats.get(name, None if isinstance(cell, Integral) else formats.get(OTHERS))
+
+    text = [[_text(cell, spec(name, cell)) for cell in cells] for name, cells in columns.items()]
     return Grid(
         header=tuple(columns),
         rows=tuple(zip(*text, strict=True)),

@@ -68,7 +68,7 @@ class BySubject:
         format: str | None = None,
         note: Callable[[Records], str] = lambda _: "",
     ) -> None:
-        """`rows` takes one subject, and gives one row or several. `format` is for all numbers."""
+        """`rows` takes one subject, and gives one row or several. `format` is for all fractions."""
         needs, caption = self._finished(needs, caption)
 
         formats = {OTHERS: format} if format else formats

@@ -69,15 +69,14 @@ def run(
         if found.waiting:
             print("More work may follow, which depends on these results.")
         return
+    for outline in outlines.values():
+        for name, training in outline.releases.items():
+            store.release(name, training)
     _tell(outlines, store, first=True)
     satisfy(needs, store.find, store.compute)
     if not only:
         _tell(outlines, store, first=False)
-    for outline in outlines.values():
-        for name, training in outline.releases.items():
-            if not only:
-                store.release(name, training)
-    build_site(root, outlines, store.find, out, rerun=True)
+    build_site(root, outlines, store.find, out, rerun=True, published=store.published(root).find)
 
 
 def _tell(outlines: Outlines, store: Store, first: bool) -> None:

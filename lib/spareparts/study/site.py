@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import nbformat
@@ -16,12 +16,14 @@ import yaml
 from spareparts.errors import UserError
 from spareparts.files import PACKAGE, remove, write_text
 from spareparts.machine import python_command
-from spareparts.report.exhibits import OUTPUT, Output
+from spareparts.report.exhibits import OUTPUT, PUBLISHED, Output, as_json
 from spareparts.report.origin import is_synthetic
 from spareparts.study import staging
 from spareparts.study.chapter import Handover, Outline
 from spareparts.study.needs import Find, gather_all
 from spareparts.study.notebooks import Execution, Notebook, execute, find_notebooks
+from spareparts.study.settings import PUBLISHED as PUBLISHED_PROFILE
+from spareparts.study.settings import published_parameters
 
 MARKER = ".spareparts-site"
 """The file that marks a folder as a site of ours. It lists what we put there."""
@@ -44,9 +46,18 @@ def check_destination(out: Path) -> None:
 
 
 def build_site(
-    root: Path, outlines: Mapping[Notebook, Outline], find: Find, out: Path, *, rerun: bool
+    root: Path,
+    outlines: Mapping[Notebook, Outline],
+    find: Find,
+    out: Path,
+    *,
+    rerun: bool,
+    published: Find | None = None,
 ) -> None:
-    """Run these notebooks on the records that are stored, and build the book around them."""
+    """Run these notebooks on the records that are stored, and build the book around them.
+
+    Given the `published` records, a chapter whose parameters differ shows their results too.
+    """
     found = {n: gather_all([r.needs for r in o.requests], find) for n, o in outlines.items()}
     settings = [outline.settings for outline in outlines.values()]
     if rerun:
@@ -65,18 +76,42 @@ def build_site(
             Execution(n, o.settings.injection(), Handover(found[n].records, output, rerun))
             for n, o in outlines.items()
         ]
+        beside = Output(stage / PUBLISHED)
+        if published:
+            executions += _as_published(outlines, published, beside)
         pages = {notebook: staging.stand_in(notebook) for notebook in absent}
-        for notebook, executed in zip(outlines, execute(executions), strict=True):
+        for notebook, executed in zip(outlines, execute(executions), strict=False):
             pages[notebook] = staging.page(notebook.name, executed, rerun=rerun)
         for notebook, page in pages.items():
             write_text(stage / notebook.name, nbformat.writes(page))
         output.list_claims(
             [r.id for o in outlines.values() for r in o.requests if r.kind == "claim"]
         )
+        for picture in beside.downloads.glob("figures/*.svg"):
+            write_text(
+                output.downloads / "published/figures" / picture.name, picture.read_text("utf-8")
+            )
+        write_text(
+            output.folder / "parameters.json", as_json(staging.parameters([*outlines, *absent]))
+        )
+        write_text(output.folder / "compute.json", as_json(staging.compute(found)))
         _copy_sources(root, stage)
         _configure(root, stage, banner, absent)
         _install(_jupyter_book(stage), out)
     print(f"The site is built: {out / 'index.html'}", file=sys.stderr)
+
+
+def _as_published(
+    outlines: Mapping[Notebook, Outline], find: Find, output: Output
+) -> Iterator[Execution]:
+    """The notebooks whose parameters were changed, with every published value given back."""
+    for notebook, outline in outlines.items():
+        settings = outline.settings
+        if not settings.published:
+            values = published_parameters(settings.chapter, type(settings.parameters))
+            given = {"profile": PUBLISHED_PROFILE, **values.model_dump(mode="json")}
+            found = gather_all([r.needs for r in notebook.outline(given).requests], find)
+            yield Execution(notebook, given, Handover(found.records, output, rerun=False))
 
 
 def _copy_sources(root: Path, stage: Path) -> None:

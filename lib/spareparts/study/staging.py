@@ -1,13 +1,17 @@
 """Turning notebooks into the site's pages, and saying on them what kind of run they show."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from html import escape
+from typing import Any
 
 from nbformat import NotebookNode
 from nbformat.v4 import new_markdown_cell, new_notebook
 
 from spareparts.errors import UserError
+from spareparts.records.spec import Spec
+from spareparts.report.origin import Origin
+from spareparts.study.needs import Gathering
 from spareparts.study.notebooks import Notebook
 from spareparts.study.settings import PUBLISHED, Settings, spell
 
@@ -53,6 +57,42 @@ def stand_in(notebook: Notebook) -> NotebookNode:
         f"```sh\nspareparts run {notebook.chapter}\n```"
     )
     return new_notebook(cells=[new_markdown_cell(text, id="cell-1")])
+
+
+def parameters(notebooks: Iterable[Notebook]) -> dict[str, str]:
+    """The source of each chapter's parameters cell."""
+    return {
+        notebook.chapter: cell.source
+        for notebook in notebooks
+        for cell in notebook.read().cells
+        if "parameters" in cell.metadata.get("tags", [])
+    }
+
+
+def compute(found: Mapping[Notebook, Gathering]) -> dict[str, Any]:
+    """Each chapter's records, pending records, and seconds of training and of measuring.
+
+    A record counts for the first chapter that needs it.
+    """
+    chapters: dict[str, Gathering] = {}
+    seen: set[Spec] = set()
+    for notebook, each in found.items():
+        own = chapters.setdefault(notebook.chapter, Gathering())
+        own.records |= {spec: r for spec, r in each.records.items() if spec not in seen}
+        own.missing += [spec for spec in each.missing if spec not in seen]
+        seen |= {*each.records, *each.missing}
+    records = {name: tuple(own.records.values()) for name, own in chapters.items()}
+    return {
+        "chapters": {
+            name: [
+                len(each),
+                len(chapters[name].missing),
+                *Origin(each, False, False).seconds().values(),
+            ]
+            for name, each in records.items()
+        },
+        "processors": sorted({r.provenance.processor for each in records.values() for r in each}),
+    }
 
 
 def rerun_banner(settings: Iterable[Settings], *, synthetic: bool) -> str:

@@ -30,7 +30,8 @@ class Store:
         self._commit: str | None = None
         self._root = project_root()
         self._folders = [workspace() / "results", self._root / "book" / "results"]
-        self._read_only = False
+        self._read_only = self._afresh = False
+        self._awaited: dict[str, Fitting] = {}
         self._loaded: dict[tuple[Path, int], Record] = {}
         if self.options.publish:
             self._root = self.options.publish.resolve()
@@ -47,13 +48,22 @@ class Store:
         store._folders, store._read_only = [store._root / "book" / "results"], True
         return store
 
+    @classmethod
+    def afresh(cls, root: Path, folder: Path, options: Options | None = None) -> "Store":
+        """Measures the published models again, into `folder`, whatever else is stored."""
+        store = cls(options)
+        store._root, store._folders = root, [folder, root / "book" / "results"]
+        store._afresh = True
+        return store
+
     def find(self, spec: Spec) -> Record | None:
         """The spec's record, if it is there. No corpus and no model is opened."""
         if (inputs := self._inputs(spec)) is None:
             return None
         wanted = key(spec, inputs)
         # The book shows a timing from any processor. A run takes none but those it could have made.
-        folders = self._folders[:1] if isinstance(spec, Timing) else self._folders
+        own = isinstance(spec, Timing) or (self._afresh and not isinstance(spec, Fitting))
+        folders = self._folders[:1] if own else self._folders
         if self._read_only and isinstance(spec, Timing):
             wanted = wanted.partition(".")[0] + ".*"
         for folder in folders:
@@ -98,8 +108,11 @@ class Store:
             run_jobs(lambda: self._ready_jobs(specs), self.options, display)
 
     def release(self, name: str, training: Fitting) -> None:
-        """When publishing, make this training's weights the released model `name`."""
-        if not self.options.publish or (source := self._model(training)) is None:
+        """When publishing, make a training's weights the released model `name`, once they exist."""
+        if not self.options.publish:
+            return
+        if (source := self._model(training)) is None:
+            self._awaited[name] = training
             return
         folder = self._root / "book" / "models" / name
         if not folder.exists():
@@ -154,6 +167,8 @@ class Store:
 
     def _ready_jobs(self, specs: list[Spec]) -> list[Job]:
         """The missing specs that wait for nothing."""
+        for name in list(self._awaited):
+            self.release(name, self._awaited.pop(name))
         jobs, missing = [], self._missing(specs)
         for spec in missing:
             trained = [training for training in spec.trainings() if training not in missing]
@@ -162,7 +177,7 @@ class Store:
                 continue
             name = key(spec, inputs)
             # What other code left half-done must not end up in a published record.
-            scratch = f"{name}-published" if self.options.publish else name
+            scratch = name + "-published" * bool(self.options.publish) + "-afresh" * self._afresh
             job = Job(
                 spec=spec,  # type: ignore[arg-type]
                 inputs=inputs,

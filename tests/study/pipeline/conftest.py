@@ -185,6 +185,9 @@ class FakeStore:
     def find(self, spec):
         return self.records.get(spec)
 
+    def published(self, root):
+        return self
+
     def plan(self, specs):
         return f"{sum(spec not in self.records for spec in specs)} of {len(specs)} missing"
 

@@ -181,3 +181,21 @@ def test_a_figure_outside_the_api_is_an_orphan():
     cell = new_code_cell("plt.plot()", outputs=[new_output("display_data", {"image/png": ""})])
     with pytest.raises(UserError, match="cell 1, shows a figure that no"):
         staging.page("first.ipynb", new_notebook(cells=[cell]), rerun=False)
+
+
+def test_a_rerun_has_the_published_results_beside_its_own(published, project):
+    project.store.records |= published.store.records
+    project.edit("first", "train_seeds = [1, 2]", "train_seeds = [1, 4]")
+    running.run(project.root, project.store, project.out, ["first"])
+    page, (claim,) = project.read("notebooks/first.html"), json.loads(published.read("claims.json"))
+    assert f"As published: {claim['summary']}, supported" in text(page)
+    assert claim["summary"] not in project.read("claims.json")
+    ours, theirs = text(page.partition('id="first-scores"')[2]).split("As published")[:2]
+    assert "seed loss sample 4 " in ours
+    assert "seed loss sample 2 " in theirs
+    assert 'src="../published/figures/first-curves.svg"' in page
+    assert project.read("published/figures/first-curves.svg") == published.read(
+        "figures/first-curves.svg"
+    )
+    assert "need 2 models trained again" in text(page)
+    assert "As published" not in published.read("notebooks/first.html")

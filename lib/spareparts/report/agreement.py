@@ -1,0 +1,66 @@
+"""Whether a record that was computed again agrees with the published one.
+
+Another processor rounds otherwise. That changes a few words of a few translations, and now and then
+the order of two heads of nearly equal importance, so scores are compared within tolerances.
+"""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from spareparts.evaluation import scores
+from spareparts.evaluation.outcomes import from_arrays
+from spareparts.records.record import Record
+
+POINTS = 0.3
+"""Of BLEU, chrF or accuracy."""
+RELATIVE = 0.005
+"""Of a loss, a size or a count."""
+NUMBERS = ("items", "sentences", "parameters", "whole_bytes", "words", "checkable", "shares")
+
+
+class Figure(NamedTuple):
+    """Some numbers of a record, and by how much each may differ."""
+
+    numbers: Any
+    absolute: float = 0.0
+    relative: float = RELATIVE
+
+
+def figures(record: Record) -> dict[str, Figure]:
+    """What the book's exhibits rest on, by name."""
+    arrays, values = record.arrays, record.values
+    found = {name: Figure(_numbers(values[name])) for name in NUMBERS if name in values}
+    if "points" in values:
+        found["bytes"] = Figure([point["bytes"] for point in values["points"]])
+    if "score" in arrays:
+        score, loss = (each.sum(axis=1) for each in from_arrays(arrays))
+        found["loss"] = Figure(scores.loss(loss))
+        if score.size:
+            found[values["metric"]] = Figure(scores.METRICS[values["metric"]](score), POINTS, 0)
+    elif "tokens" in arrays:
+        nats = arrays["loss"].astype(float) + arrays["loss_change"]
+        found["loss by band"] = Figure(nats.sum(axis=0))
+    elif "loss" in arrays:
+        found["loss"] = Figure(scores.loss(arrays["loss"].sum(axis=0, dtype=float)))
+    for name in ("BLEU", "chrF"):
+        if name.lower() in arrays:
+            found[name] = Figure(scores.METRICS[name](arrays[name.lower()].sum(axis=0)), POINTS, 0)
+    return found
+
+
+def disagreements(published: Record, again: Record) -> Iterator[str]:
+    """A line for each figure that differs by more than it may, at its worst."""
+    new = figures(again)
+    for name, (numbers, absolute, relative) in figures(published).items():
+        old, ours = np.ravel(numbers), np.ravel(new[name].numbers if name in new else [])
+        if old.shape != ours.shape:
+            yield f"{name} has {len(old)} numbers as published, and {len(ours)} now"
+        elif not np.allclose(old, ours, relative, absolute):
+            n = np.argmax(np.abs(old - ours) - relative * np.abs(ours))
+            yield f"{name} is {old[n]:.6g} as published, and {ours[n]:.6g} now"
+
+
+def _numbers(value: Any) -> Any:
+    return list(value.values()) if isinstance(value, dict) else value

@@ -1,0 +1,49 @@
+"""Pieces of the site's pages. Whatever text they are given stays text, and is never parsed."""
+
+import re
+from collections.abc import Sequence
+from typing import TypeAlias
+
+from docutils import nodes  # type: ignore[import-untyped]
+
+Content: TypeAlias = str | nodes.Node
+
+
+def raw_html(text: str) -> nodes.raw:
+    return nodes.raw("", text, format="html")
+
+
+def box(*content: nodes.Node, style: str) -> nodes.container:
+    # Without `is_div` it would get the class `container`, which the theme gives page margins.
+    classes = [style, "mathjax_ignore"]
+    return nodes.container("", *content, classes=classes, is_div=True, support_smartquotes=False)
+
+
+def paragraph(*content: Content, style: str = "") -> nodes.paragraph:
+    children = (nodes.Text(part) if isinstance(part, str) else part for part in content)
+    return nodes.paragraph("", "", *children, classes=style.split())
+
+
+def figure_text(text: str) -> nodes.paragraph:
+    """In a narrow table an interval moves below its value, and stays in one piece."""
+    if found := re.search(r"\[.*?\]|± \S+", text):
+        together = nodes.inline("", found[0], classes=["unbroken"])
+        return paragraph(text[: found.start()], together, text[found.end() :])
+    return paragraph(text)
+
+
+def table(
+    header: Sequence[str], rows: Sequence[Sequence[Content]], numeric: Sequence[bool]
+) -> nodes.table:
+    def entry(cell: Content, number: bool) -> nodes.entry:
+        if isinstance(cell, str):
+            cell = figure_text(cell) if number else paragraph(cell)
+        return nodes.entry("", cell, classes=["number"] * number)
+
+    def row(cells: Sequence[Content]) -> nodes.row:
+        return nodes.row("", *(entry(*pair) for pair in zip(cells, numeric, strict=True)))
+
+    columns = [nodes.colspec(colwidth=1) for _ in numeric]
+    head = [nodes.thead("", row(header))] if header else []
+    group = nodes.tgroup("", *columns, *head, nodes.tbody("", *map(row, rows)), cols=len(columns))
+    return nodes.table("", group, classes=["colwidths-auto"])
