@@ -57,7 +57,8 @@ def recipe(tmp_path_factory):
     training = (
         f"{BINARY} --arch transformer_tiny --share-decoder-input-output-embed --encoder-layers 1 "
         "--decoder-layers 1 --encoder-attention-heads 4 --decoder-attention-heads 4 --dropout 0 "
-        "--optimizer adam --lr 5e-3 --max-tokens 512 --max-update 300 --num-workers 0 --cpu"
+        "--optimizer adam --lr 5e-3 --max-tokens 512 --max-update 300 --num-workers 0 --cpu "
+        "-s de -t en --eval-bleu --eval-bleu-remove-bpe --validate-interval 9 --save-interval 9"
     )
     fairseq("train", training.split(), folder)
     (folder.parent / "my-corpus-de-en").symlink_to(text)
@@ -128,7 +129,20 @@ def test_the_guides_example_runs(spareparts, capsys):
 
 def test_the_wrong_direction_shows_at_once(spareparts):
     said = spareparts("together", "--only", "together-subjects", languages="en,de", **QUICK)
-    assert "That looks wrong" in said or "does not fit its model" in said
+    assert "was trained from de to en" in said
+
+
+def test_a_lower_case_model_is_scored_in_lower_case_and_foreign_text_shows(spareparts, recipe):
+    def first_look(name, change):
+        Path(name).mkdir()
+        for path in (recipe / TEXT).glob("*.[de][en]"):
+            (Path(name) / path.name).write_text(change(path.read_text()))
+        return spareparts("together", "--only", "together-subjects", corpus=name, **QUICK)
+
+    plain = first_look("plain-de-en", str)
+    assert first_look("loud-de-en", str.upper) == plain
+    assert "That looks wrong" not in plain
+    assert "That looks wrong" in first_look("foreign-de-en", lambda text: text.replace("a", "å"))
 
 
 @pytest.mark.parametrize(
@@ -162,7 +176,7 @@ def test_a_models_name_follows_its_files_and_how_they_are_read(recipe):
         return own.adopt(str(recipe), own.Reading(**reading), ("de", "en"))
 
     assert name() == name(checkpoint=str(recipe / "checkpoints/checkpoint_best.pt"))
-    assert name() != name(checkpoint=str(recipe / "checkpoints/checkpoint1.pt"))
+    assert name() != name(checkpoint=str(recipe / TEXT / "code"))
     assert name() != name(tokeniser="none")
     with pytest.raises(UserError, match="Give that folder as the model"):
         own.folder_of("own-model-0123456789ab")

@@ -195,5 +195,5 @@ def test_a_folder_is_reached_past_a_name_that_hides_it(folder, monkeypatch):
 @pytest.mark.parametrize("pair", ["Haus@@ tür auf\tdoor op@@ en", "▁Haus tür ▁auf\t▁door ▁op en"])
 def test_text_in_subwords_is_the_same_corpus_as_its_words(folder, pair):
     whole = resolve(folder({"test.tsv": "Haustür auf\tdoor open\n"}))
-    with pytest.warns(UserWarning, match="test is in subwords .* joined"):
+    with pytest.warns(UserWarning, match="joined into words"):
         assert resolve(folder({"test.tsv": f"{pair}\n"})) == whole

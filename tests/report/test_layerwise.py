@@ -37,9 +37,10 @@ def runs(origin):
 def test_a_lead_must_hold_over_seeds_as_well_as_over_sentences(runs):
     ours, theirs = runs(2.4, 2.0, 2.2), runs(2.0, 2.1, 2.1)
     found = superiority(ours, theirs, theirs, loss)
-    assert HIGHER.judge(found["over sentences"]).verdict == "supported"
+    assert list(found) == ["over seeds"]
+    assert HIGHER.judge(superiority(theirs, ours, theirs, loss)).verdict == "inconclusive"
     assert HIGHER.judge(found).verdict == "inconclusive"
-    wanted = stats.ttest_rel([2.4, 2.0, 2.2], [2.0, 2.1, 2.1]).confidence_interval()
+    wanted = stats.ttest_ind([2.4, 2.0, 2.2], [2.0, 2.1, 2.1]).confidence_interval()
     assert HIGHER.judge(found).interval == pytest.approx(tuple(wanted))
 
 

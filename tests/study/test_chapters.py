@@ -6,7 +6,7 @@ from spareparts.errors import UserError
 from spareparts.study.catalogue import catalogue
 from spareparts.study.chapters.baselines import BaselineParameters
 from spareparts.study.chapters.groupreduce import GroupReduceParameters
-from spareparts.study.chapters.layerwise import LayerwiseParameters
+from spareparts.study.chapters.layerwise import LayerwiseParameters, family
 from spareparts.study.chapters.together import TogetherParameters
 from spareparts.study.parameters import Parameters, validate
 from spareparts.study.values import read_mapping
@@ -67,16 +67,23 @@ def studies(kind, chapter, **changes):
 
 
 def test_the_designs_differ_in_nothing_but_the_model_and_its_learning_rate():
-    factors = {"transformer": 1, "coordinated": 0.5, "lstm": 2}
+    factors = {"transformer": 1, "coordinated": 0.5, "lstm": 2, "coordinated_lstm": 3}
     study, iwslt = studies(LayerwiseParameters, "layerwise", rate_factors=factors)
     assert [model.layers for model in study.designs().values()] == [3, 7, 4]
     assert [len(row) for each in (study, iwslt) for row in each.rows().values()] == [3, 3, 3, 1, 1]
     depths = [[row[0]["training"].model.layers for row in rows] for rows in study.depths().values()]
     assert depths == [[2, 3, 6], [4, 7, 14]]
+    assert [row[0]["training"].model.layers for row in study.ablations().values()] == [
+        4,
+        5,
+        7,
+        7,
+        7,
+    ]
     baseline = runs()["Multi30k"][0]
     for row in (study.rows() | study.ablations() | study.untied() | study.lstms()).values():
         training, test = row[0]["training"], row[0]["test"]
-        rate = baseline.training.recipe.learning_rate * factors[training.model.family]
+        rate = baseline.training.recipe.learning_rate * factors[family(training.model)]
         recipe = baseline.training.recipe.but(learning_rate=rate)
         assert training == baseline.training.but(model=training.model, recipe=recipe)
         assert test == baseline.test.but(model=training)
@@ -87,7 +94,7 @@ def test_every_family_has_the_same_trials_with_a_seed_of_their_own():
     trials = [[trial.model for trial in each.values()] for each in study.trials().values()]
     assert [
         [(t.recipe.updates, t.recipe.learning_rate, t.seed) for t in each] for each in trials
-    ] == [[(1424, 3e-3, 0), (1424, 6e-3, 0)]] * 3
+    ] == [[(1424, 3e-3, 0), (1424, 6e-3, 0)]] * 4
 
 
 def test_nothing_of_a_compression_is_chosen_on_the_text_that_tests_it():

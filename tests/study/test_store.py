@@ -202,8 +202,8 @@ def test_no_worker_outlives_its_run(tiny, home, how):
 def test_publishing_computes_afresh_into_the_checkout_and_releases(tiny, filled, checkout):
     before = sorted(filled.glob("results/*/*"))
     store = Store(Options(publish=checkout))
-    store.compute([tiny])
     store.release("toy-baseline", tiny)
+    store.compute([tiny])
     assert sorted(filled.glob("results/*/*")) == before
 
     made = Store.published(checkout).find(tiny)

@@ -43,12 +43,14 @@ def entry(name: str) -> Entry:
 def adopt(folder: Path, direction: Direction | None) -> str:
     """Copy a folder's corpus into the workspace, warn of what looks wrong, and return its name."""
     kind, languages, splits = read_folder(folder, direction)
+    if kind == "parallel":
+        splits = _in_words(splits, folder)
     home = corpus_folder("")
     with locked(home), drafting(home) as draft:
         survey, pins = _Survey(kind), {}
         for split in reversed(splits):  # train comes last, to be compared with the others
             files = SplitFiles.at(draft, split, kind, languages)
-            files.write(survey.joined(split, splits[split]))
+            files.write(splits[split])
             pins[split] = summarise(survey.watch(split, files.read()))
             if not pins[split].size:
                 raise UserError(f"The {split} split in {folder} is empty. Fill it or remove it.")
@@ -76,6 +78,17 @@ def adopt(folder: Path, direction: Direction | None) -> str:
     return name
 
 
+def _in_words(splits: dict[str, Iterator[Item]], folder: Path) -> dict[str, Iterator[Item]]:
+    """Text in whole words, if any split came in subwords. A model splits it in its own way."""
+    firsts = {split: list(islice(items, _GLANCE)) for split, items in splits.items()}
+    whole = {split: chain(firsts[split], items) for split, items in splits.items()}
+    for first in firsts.values():
+        if sum(any(map(_SUBWORD_MARK.search, item)) for item in first) > _SEGMENTED * len(first):
+            warnings.warn(f"{folder}: its subwords (@@ or ▁) were joined into words.", stacklevel=1)
+            return {s: (tuple(map(_whole_words, i)) for i in items) for s, items in whole.items()}
+    return dict(whole)
+
+
 def _whole_words(text: str) -> str:
     if "▁" in text:
         return " ".join(text.replace(" ", "").replace("▁", " ").split())
@@ -89,7 +102,6 @@ class _Survey:
         self.kind = kind
         self.labels: set[str] = set()
         self.stops = self.spaced_stops = 0
-        self.segmented: list[str] = []
         self.marked: dict[str, int] = {}  # by split, the first item with a subword mark
         self.unseen: dict[str, Counter[Item]] = {}  # by split, the pairs not yet seen in train
         self.leaked: Counter[str] = Counter()
@@ -98,15 +110,6 @@ class _Survey:
     def tokenised(self) -> bool:
         """Tokenisers set the final full stop apart, and writers hardly ever do."""
         return self.spaced_stops > 0.9 * self.stops
-
-    def joined(self, split: str, items: Iterator[Item]) -> Iterator[Item]:
-        """Parallel text in whole words, if it came in subwords. A model splits it its own way."""
-        first = list(islice(items, _GLANCE))
-        marked = sum(any(map(_SUBWORD_MARK.search, item)) for item in first)
-        if self.kind != "parallel" or marked <= _SEGMENTED * len(first):
-            return chain(first, items)
-        self.segmented.append(split)
-        return (tuple(map(_whole_words, item)) for item in chain(first, items))
 
     def watch(self, split: str, items: Iterable[Item]) -> Iterator[Item]:
         for number, item in enumerate(items, 1):
@@ -122,9 +125,6 @@ class _Survey:
             yield item
 
     def doubts(self) -> Iterator[str]:
-        if self.segmented:
-            splits = ", ".join(reversed(self.segmented))
-            yield f"the text of {splits} is in subwords (@@ or ▁), which were joined into words."
         for split, number in self.marked.items():
             yield (
                 f"item {number:,} of the {split} split has subword marks (@@ or ▁). "

@@ -3,24 +3,29 @@
 import math
 import shutil
 
+from spareparts.data.corpus import open_corpus
 from spareparts.experiments.shrinker import Shrinker
-from spareparts.experiments.tasks import open_task
 from spareparts.experiments.workbench import Workbench
+from spareparts.heads.interface import Example, paired
 from spareparts.models.folder import save_translator
 from spareparts.models.stock import write_stored_checkpoint
 from spareparts.models.subject import TranslatorSubject
 from spareparts.models.tuning import fine_tune, shuffled_batches
-from spareparts.records.folders import keep_model
+from spareparts.records.folders import DESCRIPTION, keep_model
 from spareparts.records.record import Measurement
+from spareparts.records.sample import Sample
 from spareparts.records.together import KeepShrunk
 
 
 def run(spec: KeepShrunk, bench: Workbench) -> Measurement:
-    """The folder also has the model as `model.pt`, for fairseq with our plug-in."""
+    """The folder also has the model as `model.pt`, for fairseq with our plug-in.
+
+    `weights` is the hash of its `model.json`, which also covers how it reads text.
+    """
     shrinker, (form,) = Shrinker(spec.of, bench), spec.of.forms
 
     def tune(small: TranslatorSubject) -> None:
-        examples = open_task(small, spec.of.counted[0]).examples
+        examples = _fitting(small, spec.of.counted[0])
         epochs = math.ceil(spec.updates * spec.batch / len(examples))
         batches = shuffled_batches(examples, spec.batch, epochs, spec.seed)[: spec.updates]
         state = bench.folder / "resume.pt"
@@ -31,4 +36,15 @@ def run(spec: KeepShrunk, bench: Workbench) -> Measurement:
     save_translator(small.translator, scratch)
     languages = small.translator.conventions.languages
     write_stored_checkpoint(small.network, languages, scratch / "model.pt")
-    return shrinker.measurement([shrinker.describe(form, small)], weights=keep_model(scratch))
+    name = keep_model(scratch, by=DESCRIPTION)
+    return shrinker.measurement([shrinker.describe(form, small)], weights=name)
+
+
+def _fitting(subject: TranslatorSubject, sample: Sample) -> list[Example]:
+    """The sample's pairs, but for those that are too long for the model."""
+    sides = zip(*sample.draw(open_corpus(sample.corpus).pairs(sample.split)), strict=True)
+    encoded = (
+        subject.translator.encode(lines, n, subject.tokenised) for n, lines in enumerate(sides)
+    )
+    most = min(subject.network.shape.encoder.positions, subject.network.shape.decoder.positions)
+    return [each for each in paired(*encoded) if max(len(each.source), len(each.target)) <= most]

@@ -57,6 +57,8 @@ def open_translating(
         whole = bench.translator(model)
     elif own.is_name(name := model.name or ""):
         whole = open_translator(own.folder_of(name), **own.options_of(name), device=device)
+        if (way := whole.conventions.languages) == text.languages[::-1]:
+            raise UserError("This model was trained from {} to {}, not the other way.".format(*way))
     else:
         source, target = text.languages
         whole = open_translator(stock_folder(name), languages=(source, target), device=device)

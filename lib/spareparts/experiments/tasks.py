@@ -66,6 +66,8 @@ class Translation(Task):
 
     def __init__(self, subject: Any, corpus: Corpus, sample: Sample, beam: int) -> None:
         self.sources, self.references = zip(*sample.draw(corpus.pairs(sample.split)), strict=True)
+        if hasattr(subject, "translator") and subject.translator.conventions.lowercase:
+            self.references = tuple(map(str.lower, self.references))
         self.examples = subject.examples(self.sources, self.references)
         self.tokenised, self.beam = corpus.tokenised, beam
         self._counted: dict[tuple[str, str], np.ndarray] = {}

@@ -12,6 +12,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from pydantic import ValidationError
 from torch import Tensor
@@ -165,8 +166,22 @@ _HARMLESS: list[Any] = [
     Namespace,
     defaultdict,
     dict,
+    # `--eval-bleu` leaves NumPy's numbers among the meters.
+    np.ndarray,
+    np.dtype,
+    *(type(np.dtype(name)) for name in ("float64", "float32", "int64", "int32")),
+    *(
+        (maker.__reduce__()[0], f"numpy.{core}.multiarray.{name}")
+        for maker, name in ((np.zeros(0), "_reconstruct"), (np.float64(), "scalar"))
+        for core in ("core", "_core")
+    ),
     *((_Ignored, f"fairseq.meters.{name}Meter") for name in ("Average", "Time", "Stopwatch")),
 ]
+
+
+def allow_harmless_classes() -> None:
+    """Let PyTorch, from now on, load the plain data that fairseq pickles. Its other checks stay."""
+    torch.serialization.add_safe_globals(_HARMLESS)
 
 
 class Stored(NamedTuple):
@@ -187,8 +202,7 @@ class Stored(NamedTuple):
 
 def read_checkpoint(path: Path) -> Stored:
     """Read what `fairseq-train` wrote, in today's layout or in that of its early releases."""
-    # Not `safe_globals`, which on leaving would also forget what the plug-in had allowed.
-    torch.serialization.add_safe_globals(_HARMLESS)
+    allow_harmless_classes()
     try:
         state = torch.load(path, map_location="cpu", weights_only=True)
         options = _flat(state.get("args") or state["cfg"]["model"])

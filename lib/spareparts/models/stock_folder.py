@@ -25,6 +25,10 @@ def read_stock_folder(
     """
     checkpoint, dictionaries, subwords = find_pieces(folder, checkpoint, dictionaries, subwords)
     stored, codes = read_checkpoint(checkpoint), subwords.suffix != ".model"
+    if languages and stored.languages == tuple(reversed(languages)):
+        raise UserError(
+            "This model was trained from {1} to {0}, not the other way.".format(*languages)
+        )
     languages = languages or stored.languages or _direction(stored, dictionaries, moses=codes)
     paths = [dictionaries / f"dict.{language}.txt" for language in languages]
     for path in paths:

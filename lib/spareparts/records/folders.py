@@ -23,9 +23,9 @@ def checkpoint_path(folder: Path, update: int) -> Path:
     return folder / f"{update}.safetensors"
 
 
-def keep_model(scratch: Path) -> str:
-    """Move a model's folder into the workspace, unless it is there. Returns its weights' hash."""
-    weights = file_hash(scratch / WEIGHTS)
+def keep_model(scratch: Path, by: str = WEIGHTS) -> str:
+    """Move a model's folder into the workspace, unless it is there, under one file's hash."""
+    weights = file_hash(scratch / by)
     folder = trained_folder(weights)
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{folder}.lock"):

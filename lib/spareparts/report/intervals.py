@@ -92,13 +92,27 @@ def spread(values: ArrayLike) -> Spread:
 
 def seed_interval(values: ArrayLike) -> Interval:
     """Student's interval for the mean of one value, or one paired difference, for each seed."""
-    from scipy.stats import t  # slow to import, and few chapters need it
-
     seeds, over_seeds = np.size(values), spread(values)
     if over_seeds.deviation is None:
         raise ValueError("an interval over seeds needs at least two of them")
-    mean, error = over_seeds.value, over_seeds.deviation / seeds**0.5
-    critical, power = map(float, t.ppf([(1 + CONFIDENCE) / 2, POWER], seeds - 1))
+    return _students(over_seeds.value, over_seeds.deviation / seeds**0.5, seeds - 1)
+
+
+def seed_difference(ours: ArrayLike, theirs: ArrayLike) -> Interval:
+    """Student's two-sample interval for the difference of two models' means over their seeds."""
+    counts = np.array([np.size(ours), np.size(theirs)])
+    if counts.min() < 2:
+        raise ValueError("an interval over seeds needs at least two of them")
+    variances = np.array([np.var(each, ddof=1) for each in map(np.asarray, (ours, theirs))])
+    pooled = (counts - 1) @ variances / (freedom := counts.sum() - 2)
+    difference = spread(ours).value - spread(theirs).value
+    return _students(difference, float(pooled * (1 / counts).sum()) ** 0.5, freedom)
+
+
+def _students(mean: float, error: float, freedom: int) -> Interval:
+    from scipy.stats import t  # slow to import, and few chapters need it
+
+    critical, power = map(float, t.ppf([(1 + CONFIDENCE) / 2, POWER], freedom))
     reach = critical * error
     return Interval(mean, mean - reach, mean + reach, (critical + power) * error)
 

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from spareparts.errors import UserError
-from spareparts.files import atomic
-from spareparts.records.folders import DESCRIPTION, trained_folder, weights_hash
+from spareparts.files import atomic, file_hash
+from spareparts.records.folders import DESCRIPTION, trained_folder
 from spareparts.records.record import Record
 from spareparts.records.together import Shrinking
 from spareparts.report.intervals import Interval
@@ -49,7 +49,7 @@ def deliver(kept: Record, output: str | None) -> Path:
     """Copy a `KeepShrunk`'s model out of the workspace. No other folder is overwritten."""
     weights = kept.values["weights"]
     folder = Path(output or f"shrunk-{weights[:8]}").expanduser()
-    if (folder / DESCRIPTION).is_file() and weights_hash(folder) == weights:
+    if (folder / DESCRIPTION).is_file() and file_hash(folder / DESCRIPTION) == weights:
         return folder
     if folder.exists():
         raise UserError(

@@ -9,16 +9,14 @@ Each takes the stock part's options. It also adds `--arch spareparts_coordinated
 find them all with `--user-dir USER_DIR`.
 """
 
-from argparse import Namespace
 from pathlib import Path
 
-import torch
-
 from spareparts.models.plugin import architecture, criterion, language, optimizer, stored
+from spareparts.models.stock import allow_harmless_classes
 
 __all__ = ["USER_DIR", "architecture", "criterion", "language", "optimizer", "stored"]
 
 USER_DIR = Path(__file__).with_name("spareparts_user_dir")
 
 # fairseq pickles its options into checkpoints, and PyTorch loads only what it is told is harmless.
-torch.serialization.add_safe_globals([Namespace])
+allow_harmless_classes()

@@ -1,6 +1,7 @@
 """Designs side by side: how sure a difference is, over sentences and over seeds."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -10,7 +11,13 @@ from spareparts.evaluation import scores
 from spareparts.records.costs import arithmetic
 from spareparts.records.record import Record
 from spareparts.report.claims import Evidence
-from spareparts.report.intervals import percentiles, resampled_scores, seed_interval, spread
+from spareparts.report.intervals import (
+    Interval,
+    percentiles,
+    resampled_scores,
+    seed_difference,
+    spread,
+)
 from spareparts.report.records import asked
 
 Run = Mapping[str, Record]
@@ -50,14 +57,28 @@ def as_evidence(difference: np.ndarray, runs: Runs, noise: Runs, measure: Measur
     return Evidence(percentiles(difference), runs[0]["test"].values["sentences"], seeds, deviation)
 
 
+def over_seeds(ours: Runs, theirs: Runs, measure: Measure) -> Interval | None:
+    """Our lead with its interval over seeds, if both have several."""
+    if min(len(ours), len(theirs)) < 2:
+        return None
+    return seed_difference(each_seed(ours, measure), each_seed(theirs, measure))
+
+
 def superiority(ours: Runs, theirs: Runs, noise: Runs, measure: Measure) -> dict[str, Evidence]:
-    """Our lead over resampled sentences and, if both have the same several seeds, over those."""
-    sampled = as_evidence(lead(ours, theirs, measure), min(ours, theirs, key=len), noise, measure)
-    if not 1 < len(ours) == len(theirs):
-        return {"over sentences": sampled}
-    differences = each_seed(ours, measure) - each_seed(theirs, measure)
-    seeded = Evidence(seed_interval(differences), sampled.n, sampled.seeds)
-    return {"over sentences": sampled, "over seeds": seeded}
+    """Our lead with the wider of its two intervals: that over sentences, or that over seeds."""
+    found = as_evidence(lead(ours, theirs, measure), min(ours, theirs, key=len), noise, measure)
+    seeded = over_seeds(ours, theirs, measure)
+    if seeded and seeded.high - seeded.low > found.interval.high - found.interval.low:
+        return {"over seeds": replace(found, interval=seeded)}
+    return {"over sentences": found}
+
+
+def seed_rows(designs: Mapping[str, Runs]) -> Iterator[Row]:
+    """Each design's changes from the first, with their intervals over seeds."""
+    (_, first), *others = designs.items()
+    for name, runs in others:
+        changes = {"change in BLEU": bleu, "change in loss": loss}
+        yield {"model": name} | {n: over_seeds(runs, first, each) for n, each in changes.items()}
 
 
 def sizes(runs: Runs) -> Row:
@@ -91,7 +112,7 @@ def trial_rows(trials: Mapping[str, Mapping[float, Record]], used: Any) -> Itera
         best = min(losses.values(), key=lambda found: found[0])
         for factor, found in losses.items():
             yield {
-                "family": family,
+                "family": family.replace("_", " "),
                 "learning rate": f"{asked(records[factor]).model.recipe.learning_rate:g}",
                 "loss": found[0],
                 "above the best": None if found is best else percentiles(found - best),

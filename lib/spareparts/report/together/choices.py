@@ -97,9 +97,10 @@ def last_word(kept: Record, max_drop: float) -> str:
         "not sure": "cannot be shown to be within",
         "MISSED": "MISSES",
     }
+    doubt = " But the whole model hardly translates this text, so that says little."
     return (
         f"Chosen on validation: {point.form.label()}. Its weights take {point.bytes / 1e6:.2f} MB, "
         f"{point.rate:.1f}× less than in float32. On the test set BLEU changes by "
         f"{point.interval:+.2f}, which {verdicts[judged(point, max_drop)]} the budget of "
         f"{max_drop:g}."
-    )
+    ) + doubt * bool(levels(kept, "BLEU")[0, 0] < LOW_BLEU)

@@ -1,29 +1,43 @@
 """BLEU against size and against speed."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from spareparts.records.record import Record
+from spareparts.records.timing import Timing
 from spareparts.records.together import Shrinking
 from spareparts.report.groupreduce.effects import levels
-from spareparts.report.intervals import Interval, columns_of
+from spareparts.report.intervals import Interval, columns_of, percentiles
 from spareparts.report.records import asked
 from spareparts.report.theme import BLACK, GREY, colour, legend_above, palette, panels
-from spareparts.report.together.choices import Point, points, smallest
+from spareparts.report.together.choices import points, smallest
 
 LOWEST = -4
 """The change in BLEU below which a form is left out of view."""
+NARROWER = "narrower, from scratch"
 STYLES = {
     "plain quantisation": (colour("per-row"), "X"),
     "fewer heads": (colour("repaired"), "^"),
     "small vocabulary": (colour("svd"), "D"),
     "combined": (colour("ours"), "o"),
+    NARROWER: (BLACK, "s"),
 }
 
 Drawing = tuple[Any, pd.DataFrame]
+
+
+class Mark(NamedTuple):
+    """A form on a frontier. Its change is from the subject's whole model."""
+
+    kind: str
+    name: str
+    bytes: int
+    speed: float | None
+    bleu: float
+    change: Interval
 
 
 def _kind(form: Shrinking) -> str:
@@ -34,18 +48,22 @@ def _kind(form: Shrinking) -> str:
     return "fewer heads" if form.heads else "small vocabulary"
 
 
-def _merged(records: Iterable[Record]) -> dict[Shrinking, Point]:
-    return {form: point for record in records for form, point in points(record).items()}
-
-
-def _scatter(axes: Any, x: Mapping[Shrinking, float], forms: Mapping[Shrinking, Point]) -> None:
-    """Each form's BLEU, with the paired interval of its change."""
-    for kind, (shade, marker) in STYLES.items():
-        if shown := [forms[form] for form in x if _kind(form) == kind]:
-            change, *ends = columns_of(point.interval for point in shown)
-            bars, y = np.abs(ends - change), [point.bleu[0] for point in shown]
-            style = {"fmt": marker, "color": shade, "ms": 4, "elinewidth": 0.7, "label": kind}
-            axes.errorbar([x[point.form] for point in shown], y, bars, **style)
+def _marks(records: Sequence[Record], whole: np.ndarray, width: int | None = None) -> list[Mark]:
+    """The forms of one model, with the speeds that any timing among its records gives."""
+    timings = [record for record in records if isinstance(record.spec, Timing)]
+    forms = {f: p for record in records if record not in timings for f, p in points(record).items()}
+    speeds = {n: t.arrays["whole"].mean() / s.mean() for t in timings for n, s in t.arrays.items()}
+    return [
+        Mark(
+            NARROWER if width else _kind(form),
+            f"width {width}, " * bool(width) + form.label(),
+            point.bytes,
+            speeds.get(form.label()),
+            point.bleu[0],
+            percentiles(point.bleu - whole),
+        )
+        for form, point in forms.items()
+    ]
 
 
 def _margin(axes: Any, whole: float, drop: float = 1) -> None:
@@ -54,39 +72,30 @@ def _margin(axes: Any, whole: float, drop: float = 1) -> None:
     axes.set_ylim(max(axes.get_ylim()[0], whole + LOWEST * drop))
 
 
-def draw_sizes(subjects: Mapping[str, Sequence[Record]]) -> Drawing:
+def draw_frontier(
+    subjects: Mapping[str, tuple[Sequence[Record], Mapping[int, Sequence[Record]]]], by_speed: bool
+) -> Drawing:
+    """BLEU against size or speed, from each subject's records and those of its narrower rivals."""
     (figure, each), rows = panels(subjects, columns=2, height=2.5), []
     for title, axes in each.items():
-        forms = _merged(subjects[title])
-        _scatter(axes, {form: point.bytes / 1e6 for form, point in forms.items()}, forms)
-        _margin(axes, levels(subjects[title][0], "BLEU")[0, 0])
-        axes.set(xlabel="weights on disk (MB)", ylabel="BLEU", xlim=(0, None))
-        rows += [
-            (title, f.label(), p.bytes, p.rate, p.bleu[0], p.interval) for f, p in forms.items()
-        ]
+        records, narrower = subjects[title]
+        whole = levels(records[0], "BLEU")[0]
+        marks = _marks(records, whole)
+        marks += [mark for width, own in narrower.items() for mark in _marks(own, whole, width)]
+        marks = [mark for mark in marks if mark.speed or not by_speed]
+        for kind, (shade, marker) in STYLES.items():
+            if shown := [mark for mark in marks if mark.kind == kind]:
+                x = [mark.speed if by_speed else mark.bytes / 1e6 for mark in shown]
+                change, *ends = columns_of(mark.change for mark in shown)
+                style = {"fmt": marker, "color": shade, "ms": 4, "elinewidth": 0.7, "label": kind}
+                axes.errorbar(x, whole[0] + change, np.abs(ends - change), **style)
+        _margin(axes, whole[0])
+        axes.axvline(int(by_speed), color=GREY, lw=0.8, zorder=1)
+        across = "speed / the whole baseline's" if by_speed else "weights on disk (MB)"
+        axes.set(xlabel=across, ylabel="BLEU")
+        rows += [{"subject": title} | mark._asdict() for mark in marks]
     legend_above(figure)
-    return figure, pd.DataFrame(
-        rows, columns=["subject", "form", "bytes", "rate", "BLEU", "change"]
-    )
-
-
-def draw_speeds(subjects: Mapping[str, Sequence[Record]]) -> Drawing:
-    """Each subject's records end with its timing."""
-    (figure, each), rows = panels(subjects, columns=2, height=2.5), []
-    for title, axes in each.items():
-        *tested, timing = subjects[title]
-        forms, seconds = _merged(tested), {n: each.mean() for n, each in timing.arrays.items()}
-        speeds = {form: seconds["whole"] / seconds[form.label()] for form in asked(timing).forms}
-        _scatter(axes, speeds, forms)
-        _margin(axes, levels(tested[0], "BLEU")[0, 0])
-        axes.set(xlabel="speed / the whole baseline's", ylabel="BLEU")
-        rows += [
-            (title, f.label(), 1 / seconds[f.label()], speed, forms[f].bleu[0], forms[f].interval)
-            for f, speed in speeds.items()
-        ]
-    legend_above(figure)
-    columns = ["subject", "form", "sentences/s", "speed", "BLEU", "change"]
-    return figure, pd.DataFrame(rows, columns=columns)
+    return figure, pd.DataFrame(rows)
 
 
 def draw_search(subjects: Mapping[str, Record], max_drop: float) -> Drawing:

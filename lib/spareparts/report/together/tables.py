@@ -1,6 +1,6 @@
 """What the small forms cost, as rows."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -61,19 +61,32 @@ def chosen_row(search: Record, kept: Record, max_drop: float) -> Row:
     }
 
 
-def scratch_rows(whole: Record, aimed: Record, narrower: Mapping[int, Record]) -> Iterator[Row]:
-    """Each model against the whole one of the usual width."""
+def scratch_rows(
+    aimed: Sequence[Record], narrower: Mapping[int, Sequence[Record]]
+) -> Iterator[Row]:
+    """Each model, given as its test and its timing, against the whole one of the usual width."""
+    whole = aimed[0]
     base, width = levels(whole, "BLEU")[0], asked(whole).model.model.width
-    for each, record in [(width, aimed), *narrower.items()]:
-        for point in points(record).values():
-            sizes = form_row(point) | {"× smaller": whole.values["whole_bytes"] / point.bytes}
-            yield {"width": each, **sizes, "change in BLEU": percentiles(point.bleu - base)}
+    for each, (tested, timing) in [(width, aimed), *narrower.items()]:
+        for form, point in points(tested).items():
+            yield (
+                {"width": each}
+                | form_row(point)
+                | {
+                    "× smaller": whole.values["whole_bytes"] / point.bytes,
+                    "change in BLEU": percentiles(point.bleu - base),
+                    "speed (%)": gain(timing, form.label()),
+                }
+            )
 
 
 def target_row(aimed: Record, timing: Record) -> Row:
-    point = only(aimed)
-    speed = gain(timing, point.form.label())
-    return form_row(point) | {"change in BLEU": point.interval, "speed (%)": speed}
+    point, subwords = only(aimed), timing.values["subwords"]
+    return form_row(point) | {
+        "change in BLEU": point.interval,
+        "speed (%)": gain(timing, point.form.label()),
+        "length (%)": 100 * (subwords[point.form.label()] / max(1, subwords["whole"]) - 1),
+    }
 
 
 def target_margins(aimed: Record, timing: Record, rate: float) -> dict[str, Evidence]:

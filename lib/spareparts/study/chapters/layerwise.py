@@ -27,7 +27,7 @@ ABLATIONS = {
 }
 """Each one's title, and the switch that it turns off."""
 
-Family = Literal["transformer", "coordinated", "lstm"]
+Family = Literal["transformer", "coordinated", "lstm", "coordinated_lstm"]
 Ablation = Literal["sharing", "mixed", "aligned", "sides", "positions", "tying"]
 Row = list[dict[str, Spec]]
 """For each seed of one design: its `training`, its `validation` and its `test`."""
@@ -39,6 +39,7 @@ class Factors(Frozen):
     transformer: PositiveFloat
     coordinated: PositiveFloat
     lstm: PositiveFloat
+    coordinated_lstm: PositiveFloat
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ class Study:
 
     def run(self, model: Model, seed: int | None = None) -> Run:
         """By default, with the first seed."""
-        recipe, factor = self.subject.recipe, getattr(self.p.rate_factors, model.family)
+        recipe, factor = self.subject.recipe, getattr(self.p.rate_factors, family(model))
         tuned = recipe.but(learning_rate=recipe.learning_rate * factor)
         first = self.p.train_seeds[0]
         return Run.of(self.subject.but(model=model, recipe=tuned), first if seed is None else seed)
@@ -82,7 +83,7 @@ class Study:
 
     def ablations(self) -> dict[str, Row]:
         return {
-            title: self.row(self.coordinated().but(**{switch: False}))
+            title: self.row(_matched(self.coordinated().but(**{switch: False}), self.subject.model))
             for name, (title, switch) in ABLATIONS.items()
             if name in self.p.ablations
         }
@@ -104,24 +105,23 @@ class Study:
         }
 
     def lstms(self) -> dict[str, Row]:
-        plain = self._lstm()
-        shared = plain.but(shared=True, aligned=True)
-        shared = shared.but(layers=matching_depth(shared, plain, "parameters"))
+        plain, shared = self._lstms()
         return {"LSTM": self.row(plain), "coordinated LSTM": self.row(shared)}
 
     def trials(self) -> dict[str, dict[float, Likelihood]]:
         """For each tuned family and each factor: a third of the updates, with a seed of its own."""
         recipe = self.subject.recipe
-        third = {name: math.ceil(getattr(recipe, name) / 3) for name in ("updates", "warmup")}
+        updates = math.ceil(recipe.updates / 3)
+        third = {"updates": updates, "warmup": min(recipe.warmup, updates // 2)}
 
         def trial(model: Model, factor: float) -> Likelihood:
             short = recipe.but(**third, learning_rate=recipe.learning_rate * factor)
             return self.subject.but(model=model, recipe=short).validation(TRIAL_SEED)
 
         return {
-            model.family: {factor: trial(model, factor) for factor in self.p.trial_factors}
-            for model in (self.subject.model, self.coordinated(), self._lstm())
-            if model.family in self.p.tuned
+            family(model): {factor: trial(model, factor) for factor in self.p.trial_factors}
+            for model in (self.subject.model, self.coordinated(), *self._lstms())
+            if family(model) in self.p.tuned
         }
 
     def attention(self, name: str) -> MapAttention:
@@ -141,8 +141,18 @@ class Study:
             repeats=self.p.repeats,
         )
 
-    def _lstm(self) -> Lstm:
-        return Lstm(layers=self.subject.model.layers, width=self.subject.model.width)
+    def _lstms(self) -> tuple[Model, Model]:
+        plain = Lstm(layers=self.subject.model.layers, width=self.subject.model.width)
+        return plain, _matched(plain.but(shared=True, aligned=True), plain)
+
+
+def family(model: Model) -> str:
+    """The name under which a model's learning rate is tuned."""
+    return "coordinated_lstm" if isinstance(model, Lstm) and model.shared else model.family
+
+
+def _matched(model: Model, baseline: Model) -> Model:
+    return model.but(layers=matching_depth(model, baseline, "parameters"))
 
 
 class LayerwiseParameters(TrainingParameters):

@@ -64,42 +64,60 @@ class Study:
     def search(self) -> TraceShrinking:
         return TraceShrinking(**self._on("valid"), **dict(self.p.levels))
 
-    def smallest(self, records: Records) -> KeepShrunk:
+    def smallest(self, records: Records) -> Shrink | KeepShrunk:
         """Once the search is there: its smallest form within the budget, on the test set."""
-        form = report.smallest(records[self.search()], self.p.max_bleu_drop)
+        tested = self._tested(report.smallest(records[self.search()], self.p.max_bleu_drop))
+        if not (self.p.corpus or self.p.finetune_updates):
+            return tested
         tuning: Any = {"updates": self.p.finetune_updates, "seed": self.p.sample_seed, **TUNING}
-        return KeepShrunk(corpus=self.own.corpus, of=self._tested(form), **tuning)
+        return KeepShrunk(corpus=self.own.corpus, of=tested, **tuning)
 
     def aimed(self, records: Records) -> Shrink:
         """Once the search is there: its form for our target, on the test set."""
         return self._tested(report.aimed(records[self.search()], TARGET))
 
     def timing(self, records: Records) -> TimeShrinking:
-        """Once the search is there."""
-        chosen = *self.smallest(records).of.forms, *self.aimed(records).forms
-        forms = Shrinking(), Shrinking(bits=PLAIN_BITS[-1]), self.p.combined, *chosen
+        """Once the search is there: a short timing of many forms."""
+        smallest = report.smallest(records[self.search()], self.p.max_bleu_drop)
+        return self._timed(
+            Shrinking(bits=PLAIN_BITS[-1]),
+            *self.fewer_heads().forms[::2],
+            smallest,
+            *self.aimed(records).forms,
+        )
+
+    def race(self, records: Records) -> TimeShrinking:
+        """A long timing of the form for our target, whose gain is small. A reader is spared it."""
+        if self.p.corpus:
+            return self.timing(records)
+        sample = self._drawn("test", 3 * self.p.timed_sentences)
+        return self._timed(*self.aimed(records).forms).but(
+            sample=sample, repeats=5 * self.p.repeats
+        )
+
+    def narrower(self) -> dict[int, tuple[Shrink, TimeShrinking]]:
+        """The same recipe at other widths, from scratch: in float16 and in 8 bits, and timed."""
+        training = self.own.model
+        if self.p.corpus or not isinstance(training, Train):
+            return {}
+        shape: Any = training.model
+        found = {}
+        for width in self.p.narrower if isinstance(shape, Attentive) else ():
+            narrow = shape.but(width=width, feed_forward=shape.feed_forward * width // shape.width)
+            model, forms = training.but(model=narrow), (Shrinking(), Shrinking(bits=8))
+            found[width] = (
+                self._tested(*forms).but(model=model),
+                self._timed(*forms).but(model=model),
+            )
+        return found
+
+    def _timed(self, *forms: Shrinking) -> TimeShrinking:
         return TimeShrinking(
             **self._on("test", self.p.timed_sentences),
             forms=tuple(dict.fromkeys(forms)),
             reference=self.reference,
             repeats=self.p.repeats,
         )
-
-    def narrower(self) -> dict[int, Shrink]:
-        """The same recipe at other widths, from scratch: in float16, and in 8 bits."""
-        training = self.own.model
-        if not isinstance(training, Train) or not isinstance(shape := training.model, Attentive):
-            return {}
-        tested, ratio = (
-            self._tested(Shrinking(), Shrinking(bits=8)),
-            shape.feed_forward / shape.width,
-        )
-        return {
-            width: tested.but(
-                model=training.but(model=shape.but(width=width, feed_forward=round(ratio * width)))
-            )
-            for width in self.p.narrower
-        }
 
     def _tested(self, *forms: Shrinking) -> Shrink:
         return Shrink(**self._on("test"), forms=tuple(dict.fromkeys(forms)))

@@ -234,8 +234,8 @@ groupreduce:
 layerwise:
   subjects: [multi30k, iwslt]
   train_seeds: [1, 2, 3]
-  rate_factors: {transformer: 1, coordinated: 1, lstm: 1}
-  tuned: [transformer, coordinated, lstm]
+  rate_factors: {transformer: 1, coordinated: 1, lstm: 1, coordinated_lstm: 1}
+  tuned: [transformer, coordinated, lstm, coordinated_lstm]
   trial_factors: [0.5, 1]
   ablations: [sharing, mixed, aligned, sides, positions, tying]
   depths: true
@@ -261,7 +261,7 @@ together:
   levels: {heads: [10, 20, 30, 40, 50], vocabulary: [7, 10, 14, 20], bits: [8, 6, 5, 4, 3]}
   narrower: [96, 64]
   timed_sentences: 300
-  repeats: 5
+  repeats: 3
 
 speed:
   subject: multi30k

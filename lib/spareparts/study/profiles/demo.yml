@@ -119,8 +119,8 @@ together:
   beam: 1
   calibration_sentences: 100
   levels: {heads: [20, 40], vocabulary: [10], bits: [8, 4]}
-  narrower: []
-  timed_sentences: 100
+  narrower: [32]
+  timed_sentences: 50
   repeats: 2
 
 speed:

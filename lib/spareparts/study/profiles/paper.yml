@@ -179,6 +179,7 @@ groupreduce:
 
 layerwise:
   subjects: [iwslt14-fonollosa, wmt14-base, wmt14-big]
+  rate_factors: {transformer: 1, coordinated: 1, lstm: 1, coordinated_lstm: 1}
 
 together:
   subjects: [iwslt14-fairseq, wmt14-base]
