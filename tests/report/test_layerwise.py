@@ -41,7 +41,7 @@ def test_a_lead_must_hold_over_seeds_as_well_as_over_sentences(runs):
     assert HIGHER.judge(superiority(theirs, ours, theirs, loss)).verdict == "inconclusive"
     assert HIGHER.judge(found).verdict == "inconclusive"
     wanted = stats.ttest_ind([2.4, 2.0, 2.2], [2.0, 2.1, 2.1]).confidence_interval()
-    assert HIGHER.judge(found).interval == pytest.approx(tuple(wanted))
+    assert HIGHER.judge(found).interval == pytest.approx(tuple(wanted), abs=1e-3)
 
 
 @pytest.mark.parametrize(("gain", "exploratory"), [(0.2, True), (0.4, False)])

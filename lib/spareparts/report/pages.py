@@ -141,7 +141,7 @@ class VerdictsDirective(SphinxDirective):
                 paragraph(_verdict(claim)),
                 claim.subject,
                 claim.paper,
-                figure_text(claim.summary or "–"),
+                box(figure_text(claim.summary or "–"), _rule(claim), style="ours"),
                 *([figure_text(published.get(claim.id, "–"))] if published else []),
             ]
             for claim in sorted(claims, key=lambda claim: (claim.id[0], len(claim.id), claim.id))
@@ -172,7 +172,14 @@ def setup(app: Sphinx) -> dict[str, Any]:
     app.add_directive("verdicts", VerdictsDirective)
     app.add_post_transform(GlueFromAbsentPages)
     app.connect("env-check-consistency", _refuse_orphans)
+    app.connect("html-page-context", _drop_thebe)
     return {"parallel_read_safe": True}
+
+
+def _drop_thebe(app: Sphinx, page: str, template: str, context: dict[str, Any], tree: Any) -> None:
+    """Jupyter Book adds the scripts for live code twice, which is an error. We need none."""
+    scripts = context["script_files"]
+    scripts[:] = [s for s in scripts if "thebe" not in f"{s.filename} {s.attributes}".lower()]
 
 
 def _refuse_orphans(app: Sphinx, env: BuildEnvironment) -> None:
@@ -196,6 +203,10 @@ def _exhibits(stage: Path, folder: str = OUTPUT) -> dict[str, Exhibit]:
 def _published_claims(stage: Path) -> dict[str, str]:
     judged = _output(stage, PUBLISHED).judgements().values()
     return {claim.id: f"{claim.summary}, {claim.outcome}" for claim in judged if claim.summary}
+
+
+def _rule(claim: Judgement) -> nodes.paragraph:
+    return paragraph(f"Rule: {claim.rule}", style="small-print")
 
 
 def _verdict(claim: Judgement) -> nodes.inline:
