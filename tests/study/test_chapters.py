@@ -107,7 +107,8 @@ def test_nothing_of_a_compression_is_chosen_on_the_text_that_tests_it():
 def test_other_blocks_touch_only_the_papers_method():
     before, after = (studies(GroupReduceParameters, "groupreduce", blocks=n)[0] for n in (5, 9))
     changed = {name for name, curve in before.curves().items() if curve != after.curves()[name]}
-    assert changed == {"GroupReduce", "GroupReduce 8-bit", "GroupReduce 4-bit"}
+    assert changed == {name for name in before.methods if name.startswith("GroupReduce")}
+    assert len(changed) == 5
 
 
 def test_together_shrinks_the_very_models_that_layerwise_releases():

@@ -51,6 +51,7 @@ def curve_methods(blocks: int = 5) -> dict[str, Method]:
         "pruning": Pruning(),
         "sparse codes": SparseCodes(),
         "GroupReduce": paper,
+        "GroupReduce unrefined": paper.but(refinements=0),
         "extended float32": EXTENDED.but(bits=32),
         "SVD 4-bit": Svd(bits=4),
         "pruning 4-bit": Pruning(bits=4),
@@ -63,6 +64,7 @@ def curve_methods(blocks: int = 5) -> dict[str, Method]:
         "product 4-bit": ProductQuantisation(bits=4),
         "GroupReduce 8-bit": paper.but(bits=8),
         "GroupReduce 4-bit": paper.but(bits=4),
+        "GroupReduce 8-bit unrefined": paper.but(bits=8, refinements=0),
         "extended": EXTENDED,
         "extended unwhitened": EXTENDED.but(whitened=False),
     }

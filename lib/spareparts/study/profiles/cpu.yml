@@ -159,9 +159,11 @@ matrix_subjects:
     states: {corpus: ptb, split: train, size: 2000}
     methods: [SVD, pruning, sparse codes, GroupReduce, extended float32, SVD 4-bit, pruning 4-bit,
               sparse codes 4-bit, uniform, per-row, per-row clipped, product, product 6-bit,
-              product 4-bit, GroupReduce 8-bit, GroupReduce 4-bit, extended]
+              product 4-bit, GroupReduce 8-bit, GroupReduce 4-bit, extended, GroupReduce unrefined,
+              GroupReduce 8-bit unrefined]
     retraining: {<<: *ptb-recipe, updates: 830, learning_rate: 2e-3, warmup: 50}
-    retrained: [SVD, pruning, sparse codes, GroupReduce, per-row, product, GroupReduce 8-bit, extended]
+    retrained: [SVD, pruning, sparse codes, GroupReduce, per-row, product, GroupReduce 8-bit, extended,
+                GroupReduce unrefined, GroupReduce 8-bit unrefined]
     apart: [GroupReduce, extended]
     inspected: {SVD: 6.6, GroupReduce: 6.6, per-row: 6.6, GroupReduce 8-bit: 26, product: 26,
                 extended: 26}
@@ -175,7 +177,7 @@ matrix_subjects:
     counted: [{corpus: iwslt14-de-en-60k, split: train}]
     states: {corpus: iwslt14-de-en-60k, split: train, size: 2000}
     methods: [SVD, pruning, sparse codes, GroupReduce, uniform, per-row, product, product 4-bit,
-              GroupReduce 8-bit, extended, extended unwhitened]
+              GroupReduce 8-bit, extended, extended unwhitened, GroupReduce unrefined]
   distilgpt2:
     title: DistilGPT2
     model: {family: gpt2, name: distilbert/distilgpt2}
@@ -186,7 +188,7 @@ matrix_subjects:
       - {corpus: mnli-sample, split: train}
     states: {corpus: newstest-en-fr, split: test, size: 500}
     methods: [SVD, pruning, GroupReduce, uniform, per-row, product, GroupReduce 8-bit, extended,
-              extended unwhitened]
+              extended unwhitened, GroupReduce unrefined]
 
 baselines:
   subjects: [multi30k, iwslt, wmt-check]
