@@ -13,7 +13,7 @@ def built(monkeypatch):
     """The outlines from which a site would have been built, by notebook."""
     outlines = {}
 
-    def build_site(root, by_notebook, find, out, rerun):
+    def build_site(root, by_notebook, find, out, **_):
         outlines.clear()
         outlines.update({notebook.name: outline for notebook, outline in by_notebook.items()})
 
