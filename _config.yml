@@ -28,6 +28,7 @@ sphinx:
   recursive_update: true
   config:
     bibtex_reference_style: author_year
+    html_context: {default_mode: auto}  # without it the theme logs an error
     html_css_files: [book.css]
     html_extra_path: [_exhibits/downloads]
     html_static_path: [book/_static]

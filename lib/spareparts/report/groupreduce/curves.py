@@ -44,11 +44,9 @@ Row = dict[str, Any]
 
 def draw(subjects: Mapping[str, Curves], metric: Metric = "perplexity") -> tuple[Any, pd.DataFrame]:
     """For each subject, a panel of the methods that store float32, and one of the others."""
-    figure, grid = subplots(
-        len(subjects), 2, height=3.9 * len(subjects), squeeze=False, sharey=True
-    )
+    figure, grid = subplots(2 * len(subjects), height=5.4 * len(subjects), sharex=True, sharey=True)
     rows = []
-    for (title, curves), pair in zip(subjects.items(), grid, strict=True):
+    for (title, curves), pair in zip(subjects.items(), grid.reshape(-1, 2), strict=True):
         seen: dict[Any, list[str]] = {axes: [] for axes in pair}
         for name, record in curves.items():
             axes, family = pair[int(asked(record).method.bits != 32)], name.split()[0]
@@ -58,11 +56,10 @@ def draw(subjects: Mapping[str, Curves], metric: Metric = "perplexity") -> tuple
             seen[axes].append(family)
         for axes, kind in zip(pair, ("numbers in float32", "numbers in few bits"), strict=True):
             _frame(axes, record, metric)
-            axes.set_title(f"{title}: {kind}")
+            axes.set(title=f"{title}: {kind}", ylabel=LABELS[metric])
+            axes.label_outer()
             if seen[axes]:
-                place = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.2), "ncols": 2}
-                axes.legend(**place, fontsize=7, columnspacing=0.8, handletextpad=0.4)
-        pair[0].set_ylabel(LABELS[metric])
+                axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize=7, handlelength=3)
     return figure, pd.DataFrame(rows)
 
 

@@ -1,6 +1,7 @@
 """What the matrices are like: their sizes, counts and spectra, and their blocks when compressed."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -107,4 +108,10 @@ def block_rows(inspection: Record) -> Iterator[Row]:
 
 
 def _listed(numbers: Iterable[int | None]) -> str:
-    return ", ".join("dense" if number is None else str(number) for number in numbers)
+    runs = [(number, len(list(run))) for number, run in groupby(numbers)]
+    return ", ".join(
+        "dense" + f" × {count}" * (count > 1)
+        if number is None
+        else ", ".join([str(number)] * count)
+        for number, count in runs
+    )
