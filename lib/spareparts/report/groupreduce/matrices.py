@@ -110,8 +110,6 @@ def block_rows(inspection: Record) -> Iterator[Row]:
 def _listed(numbers: Iterable[int | None]) -> str:
     runs = [(number, len(list(run))) for number, run in groupby(numbers)]
     return ", ".join(
-        "dense" + f" × {count}" * (count > 1)
-        if number is None
-        else ", ".join([str(number)] * count)
+        f"{count} " * (count > 1) + "dense" if number is None else ", ".join([str(number)] * count)
         for number, count in runs
     )
