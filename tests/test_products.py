@@ -14,18 +14,33 @@ def on_any_processor(monkeypatch):
     torch.manual_seed(0)
 
 
+def by_onednn(y):
+    return "Affine" in y._base.grad_fn.name()
+
+
 @pytest.mark.parametrize("bias", [True, False])
 @pytest.mark.parametrize("sizes", [(128, 80), (80, 128)])
-def test_outputs_and_gradients_equal_pytorchs(sizes, bias):
-    layer, x = products.Linear(*sizes, bias), torch.randn(301, sizes[0], requires_grad=True)
+@pytest.mark.parametrize("rows", [(301,), (7, 43)])
+def test_outputs_and_gradients_equal_pytorchs(rows, sizes, bias):
+    layer, x = products.Linear(*sizes, bias), torch.randn(*rows, sizes[0], requires_grad=True)
     ours, theirs = layer(x), nn.Linear.forward(layer, x)
-    assert "Affine" in ours.grad_fn.name()
+    assert by_onednn(ours)
     torch.testing.assert_close(ours, theirs)
     leaves = [x, *layer.parameters()]
     found = (torch.autograd.grad(y.relu_().sum(), leaves) for y in (ours, theirs))
     torch.testing.assert_close(*found, rtol=1e-4, atol=1e-4)
     with torch.inference_mode():
         torch.testing.assert_close(layer(x).relu(), theirs)
+
+
+def test_exchanged_layers_keep_their_weights_and_function():
+    network = nn.Sequential(nn.Linear(128, 128), nn.ReLU(), nn.Linear(128, 80))
+    x, weights = torch.randn(43, 7, 128).transpose(0, 1), list(network.parameters())
+    before = network(x)
+    products.exchange_linears(network)
+    assert all(a is b for a, b in zip(weights, network.parameters(), strict=True))
+    assert by_onednn(network(x))
+    torch.testing.assert_close(network(x), before)
 
 
 def test_every_product_is_counted():

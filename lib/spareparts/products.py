@@ -43,7 +43,7 @@ def summed_outer(left: Tensor, right: Tensor) -> Tensor:
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """The same as `product`, with gradients."""
     if torch.is_grad_enabled() and _suits_onednn(x, weight):
-        return _Affine.apply(x, weight, bias)
+        return _Affine.apply(x.flatten(0, -2), weight, bias).unflatten(0, x.shape[:-1])
     return product(x, weight, bias)
 
 
@@ -52,6 +52,13 @@ class Linear(nn.Linear):
 
     def forward(self, x: Tensor) -> Tensor:
         return linear(x, self.weight, self.bias)
+
+
+def exchange_linears(network: nn.Module) -> None:
+    """Make a network's plain linear layers use these products. Their weights stay as they are."""
+    for layer in network.modules():
+        if type(layer) is nn.Linear:
+            layer.__class__ = Linear
 
 
 class _Affine(torch.autograd.Function):
@@ -71,7 +78,7 @@ class _Affine(torch.autograd.Function):
 
 
 def _suits_onednn(x: Tensor, weight: Tensor) -> bool:
-    if x.dim() != 2 or x.size(0) * weight.numel() < least_work():
+    if x.dim() < 2 or x.numel() * len(weight) < least_work():
         return False
     plain = x.is_cpu and x.dtype == weight.dtype == torch.float32
     return plain and bool(torch.backends.mkldnn.enabled) and not torch.is_autocast_enabled("cpu")

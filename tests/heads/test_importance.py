@@ -1,12 +1,15 @@
 import pytest
 import torch
 
+from spareparts import products
 from spareparts.errors import UserError
 from spareparts.heads import Head
 from spareparts.heads.gates import intercepted, masked
 from spareparts.heads.importance import importance, weight_norms
 from spareparts.heads.inventory import all_heads
 from spareparts.heads.slicing import remove
+
+ONEDNN = torch.backends.mkldnn.is_available()
 
 
 def slopes(subject, examples, head, rows=slice(None), step=0.01):
@@ -58,6 +61,17 @@ def test_batches_and_dropout_do_not_matter(case, per):
     alone = importance(case.subject, case.examples, per, normalise=False, tokens=1)
     assert alone == pytest.approx(together, rel=1e-3)
     assert all(parameter.grad is None for parameter in case.subject.network.parameters())
+
+
+def test_scores_are_the_same_by_either_library_and_leave_frozen_weights_frozen(case, monkeypatch):
+    subject, network = case.subject, case.subject.network
+    next(network.parameters()).requires_grad_(False)
+    learning = [weight.requires_grad for weight in network.parameters()]
+    usual = importance(subject, case.examples)
+    products.exchange_linears(network)
+    monkeypatch.setattr(products, "least_work", lambda: 1 if ONEDNN else float("inf"))
+    assert importance(subject, case.examples) == pytest.approx(usual, rel=1e-3, abs=1e-5)
+    assert [weight.requires_grad for weight in network.parameters()] == learning
 
 
 def test_normalising_divides_each_attention_by_its_norm(cases):

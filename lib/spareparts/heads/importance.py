@@ -2,12 +2,13 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import Literal
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from spareparts.errors import UserError
 from spareparts.heads.gates import intercepted
@@ -64,7 +65,8 @@ def gate_gradients(subject: Subject, batch: Sequence[Example]) -> dict[Site, Ten
         return context * gates[site][-1][:, :, None]
 
     edits = {site: partial(gated, site) for site in sites}
-    with torch.enable_grad(), evaluating(subject.network), intercepted(subject, edits):
+    network = subject.network
+    with torch.enable_grad(), evaluating(network), _frozen(network), intercepted(subject, edits):
         loss = subject.losses(batch).sum()
     leaves = [gate for site in sites for gate in gates[site]]
     slopes = iter(torch.autograd.grad(loss, leaves, materialize_grads=True) if leaves else ())
@@ -83,6 +85,18 @@ def weight_norms(model: Model) -> dict[Head, float]:
             dim=(1, 2)
         )
     return _named(model, norms)
+
+
+@contextmanager
+def _frozen(network: nn.Module) -> Iterator[None]:
+    """A hand-written backward pass would compute the weights' gradients, though none is asked."""
+    learning = [weight for weight in network.parameters() if weight.requires_grad]
+    network.requires_grad_(False)
+    try:
+        yield
+    finally:
+        for weight in learning:
+            weight.requires_grad_()
 
 
 def _named(model: Model, scores: Mapping[Site, Tensor]) -> dict[Head, float]:

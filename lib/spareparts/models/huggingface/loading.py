@@ -25,6 +25,7 @@ from spareparts.models.huggingface.gpt2 import Gpt2
 from spareparts.models.huggingface.revisions import REVISIONS
 from spareparts.models.huggingface.t5 import T5
 from spareparts.models.runtime import choose_device, keep_freed_memory
+from spareparts.products import exchange_linears
 
 _CLASSIFIER = ("classifier.", "pre_classifier.", "bert.pooler.")
 
@@ -85,6 +86,7 @@ def _load(
         raise UserError(f"{name} lacks the weights {', '.join(missing)}.{hint}")
     if unused and not new:
         raise UserError(f"{name} has weights that its model lacks: {', '.join(sorted(unused))}.")
+    exchange_linears(model.network)
     model.network.to(choose_device(device))
     keep_freed_memory()
     return model

@@ -1,6 +1,7 @@
 """Sweeps that evaluate afresh for each head, by transformers' own `generate` and `forward`.
 
-They are what the fast sweeps must equal, and the peers that those are timed against.
+They are what the fast sweeps must equal, and the peers that those are timed against. Both sides
+have the same network, and so the same library for their matrix products.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
