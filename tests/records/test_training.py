@@ -16,6 +16,7 @@ def test_a_model_without_a_family_is_a_transformer(tiny):
     ("model", "label"),
     [
         (Transformer(pre_norm=False, **SIZES), "transformer 2x32"),
+        (Transformer(tied="none", **SIZES), "transformer 2x32 untied"),
         (Coordinated(**SIZES), "coordinated 2x32"),
         (Coordinated(side_vectors=False, **SIZES), "coordinated 2x32 no-side-vectors"),
         (Lstm(layers=2, width=32, shared=True, aligned=True), "lstm 2x32 shared aligned"),

@@ -25,6 +25,7 @@ class Layered(Frozen):
     family: str
     layers: PositiveInt
     width: PositiveInt
+    tied: Tied = "all"
 
     def switches(self) -> list[str]:
         """Those that are not at their defaults, as in `["no-mixed", "no-side-vectors"]`."""
@@ -36,7 +37,8 @@ class Layered(Frozen):
 
     def label(self) -> str:
         switches = [] if self.family == "transformer" else self.switches()
-        return " ".join([self.family, f"{self.layers}x{self.width}", *switches])
+        tables = {"all": [], "decoder": ["decoder-tied"], "none": ["untied"]}[self.tied]
+        return " ".join([self.family, f"{self.layers}x{self.width}", *switches, *tables])
 
 
 class Attentive(Layered):
@@ -45,7 +47,6 @@ class Attentive(Layered):
     feed_forward: PositiveInt
     heads: PositiveInt
     pre_norm: bool = True
-    tied: Tied = "all"
 
     @model_validator(mode="after")
     def _heads_divide_the_width(self) -> "Attentive":
@@ -90,7 +91,6 @@ class Lstm(Layered):
     """Stacked LSTMs, `layers` on each side. Each of the target's attends to the source."""
 
     family: Literal["lstm"] = "lstm"
-    tied: Tied = "all"
     shared: bool = False
     """The source goes through the target's LSTMs, and has none of its own."""
     aligned: bool = False
