@@ -99,6 +99,8 @@ def _plot(axes: Any, record: Record, metric: Metric, **style: Any) -> list[Row]:
     start = 0 if metric == "perplexity" else levels(record, metric)[0, 0]
     x = [row["rate"] for row in rows]
     y, low, high = start + columns_of(row["change"] for row in rows)
+    if metric != "perplexity":
+        low = low.clip(min=0)  # the interval is of the change, and no score is negative
     axes.fill_between(x, low, high, color=style["color"], alpha=0.15, lw=0)
     axes.plot(x, y, ms=2.8, lw=1.1, **style)
     return rows

@@ -34,7 +34,7 @@ def draw(subjects: Mapping[str, Curves], measure: Measure = "score") -> tuple[An
             points = [percentiles(whole + row) for row in (found - found[:, :1]).mean(axis=0)]
             if len(records) > 1:
                 axes.plot(x, found[:, :, 0].T, color=colour, lw=0.35, alpha=0.55)
-            low, high = [point.low for point in points], [point.high for point in points]
+            low, high = [max(0, point.low) for point in points], [point.high for point in points]
             axes.fill_between(x, low, high, color=colour, alpha=0.2, lw=0)
             style = {"color": colour, "marker": markers[name], "ms": 2.5, "lw": 1.1, "label": name}
             axes.plot(x, [point.value for point in points], **style)
