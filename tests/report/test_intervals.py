@@ -123,3 +123,7 @@ def test_the_interval_over_seeds_is_students():
 def test_an_interval_as_text():
     assert f"{Interval(0.26, -0.1, 0.5):+.1f}" == "+0.3 [-0.1, +0.5]"
     assert f"{Interval.exact(6.6):.1f}" == "6.6"
+
+
+def test_a_huge_number_is_written_with_an_exponent():
+    assert f"{Interval(6.18e14, -12.34, 7.58e14):+.1f}" == "+6.2e+14 [-12.3, +7.6e+14]"

@@ -18,6 +18,14 @@ CONFIDENCE = 0.95
 POWER = 0.8
 RESAMPLES = 2000
 _DRAWS_AT_ONCE = 1 << 20
+_HUGE = 1e8
+
+
+def written(number: float, spec: str) -> str:
+    """A measurement in this format, unless it is huge, as a ruined model's perplexity may be."""
+    if abs(number) >= _HUGE:
+        spec = "+.1e" if spec.startswith("+") else ".1e"
+    return format(number, spec or ".2f")
 
 
 @dataclass(frozen=True)
@@ -36,7 +44,7 @@ class Interval:
         return cls(value, value, value)
 
     def __format__(self, spec: str) -> str:
-        value, low, high = (format(x, spec or ".2f") for x in (self.value, self.low, self.high))
+        value, low, high = (written(x, spec) for x in (self.value, self.low, self.high))
         return value if self.low == self.high else f"{value} [{low}, {high}]"
 
 

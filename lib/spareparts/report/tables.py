@@ -10,7 +10,7 @@ import pandas as pd
 
 from spareparts.report.escaping import latex, spreadsheet
 from spareparts.report.exhibits import Exhibit, Grid
-from spareparts.report.intervals import Interval, Spread
+from spareparts.report.intervals import Interval, Spread, written
 from spareparts.report.origin import Origin
 
 Tabulation: TypeAlias = pd.DataFrame | tuple[pd.DataFrame, str]
@@ -99,7 +99,8 @@ def _text(cell: Any, spec: str | None) -> str:
         return "yes" if cell else "no"
     if not _is_number(cell):
         return str(cell)
-    return format(cell, spec or ("," if isinstance(cell, Integral) else ",.2f")).replace("-", "−")
+    write: Any = written if isinstance(cell, float) else format
+    return write(cell, spec or ("," if isinstance(cell, Integral) else ",.2f")).replace("-", "−")
 
 
 def _latex(exhibit: Exhibit, grid: Grid) -> str:
