@@ -210,6 +210,17 @@ def test_gpt2_is_one_tied_matrix_and_its_start_is_counted(run, bench):
     assert counts[reader.model.tokeniser.eos_token_id] == len(texts(TRAIN))
 
 
+def test_a_centred_gpt2_gives_its_centred_matrix_and_no_other_model_is_taken(bench, tiny_lstm):
+    spec = specs.SurveyMatrices(model=Pretrained(family="gpt2", name=None), **ON)
+    plain, centred = (
+        matrices_of(open_reader(each, bench), each)["shared"].source.matrix
+        for each in (spec, spec.but(centred=True))
+    )
+    torch.testing.assert_close(centred, plain - plain.mean(dim=0))
+    with pytest.raises(ValidationError, match="only a GPT-2 can be centred"):
+        specs.SurveyMatrices(model=tiny_lstm, centred=True, **ON)
+
+
 def test_an_inspection_divides_the_loss_among_bands_and_words(run, folders, tiny_lstm):
     fields = {"method": GroupReduce(), "rate": 5, "bands": (1, 20)}
     found = run(inspect_compression, specs.InspectCompression, **fields)

@@ -136,6 +136,8 @@ def open_reader(spec: OnMatrices, bench: Workbench) -> Reader:
     else:
         gpt2 = tiny.tiny_gpt2(line for sample in spec.counted for line in _texts(sample))
         gpt2.network.to(bench.device)
+    if spec.centred:
+        gpt2.centre()
     return Predicting(gpt2, "transformer.wte", "lm_head", spec.sample)
 
 

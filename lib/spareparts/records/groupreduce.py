@@ -26,6 +26,14 @@ class OnMatrices(Measuring):
     """The text in which they are counted."""
     states: Sample | None = None
     """The text over which a whitened method takes the second moment of the softmax's input."""
+    centred: bool = False
+    """Whether a GPT-2's mean row is first moved out of its matrix, which changes no prediction."""
+
+    @model_validator(mode="after")
+    def _can_centre(self) -> "OnMatrices":
+        if self.centred and dict(self.model).get("family") != "gpt2":
+            raise ValueError("only a GPT-2 can be centred")
+        return self
 
     def samples(self) -> tuple[Sample, ...]:
         return tuple(filter(None, (self.sample, *self.counted, self.states)))
@@ -57,8 +65,9 @@ class Compress(OnMatrices):
         return self
 
     def label(self) -> str:
-        how = [self.only, f"by {self.method.name}", "retrained" if self.retraining else None]
-        return " ".join(filter(None, [self.model.label(), *how]))
+        what = [self.model.label(), "centred" * self.centred, self.only]
+        how = [f"by {self.method.name}", "retrained" if self.retraining else None]
+        return " ".join(filter(None, what + how))
 
     def splits(self) -> tuple[Split, ...]:
         trained_on = self.trainings()[0].splits() if self.retraining else ()

@@ -30,6 +30,16 @@ def test_it_scores_as_transformers_does_one_sentence_at_a_time(tmp_path, monkeyp
     assert model.network.lm_head.weight is model.network.transformer.wte.weight
 
 
+def test_centring_changes_no_prediction():
+    model = tiny_gpt2(LINES)
+    matrix, text = model.network.lm_head.weight, model.encode(LINES)
+    matrix.data += torch.linspace(-1, 1, matrix.shape[1])
+    before = model.surprise(text)
+    model.centre()
+    assert matrix.mean(dim=0).abs().max() < 1e-6
+    torch.testing.assert_close(model.surprise(text), before)
+
+
 def test_an_overlong_line_is_named():
     model = tiny_gpt2(LINES)
     with pytest.raises(UserError, match="Line 2 has 1,024 word pieces; the model takes 1,023"):

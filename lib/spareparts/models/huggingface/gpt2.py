@@ -34,6 +34,17 @@ class Gpt2:
     def symbols(self) -> list[str]:
         return self.tokeniser.convert_ids_to_tokens(range(self.network.config.vocab_size))
 
+    @torch.no_grad()
+    def centre(self) -> None:
+        """Move the mean of the words' rows into the positions' rows, which changes no prediction.
+
+        Each input is the same sum as before, and all of a softmax's logits move alike.
+        """
+        words, positions = self.network.transformer.wte.weight, self.network.transformer.wpe.weight
+        mean = words.mean(dim=0)
+        words -= mean
+        positions += mean
+
     def encode(self, lines: Iterable[str]) -> list[list[int]]:
         """Each line's ids, with no end mark: GPT-2 knows one only for whole documents."""
         options = {"add_special_tokens": False, "split_special_tokens": True, "verbose": False}

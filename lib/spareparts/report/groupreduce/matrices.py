@@ -50,6 +50,7 @@ def draw_counts(surveys: Mapping[str, Record]) -> tuple[Any, pd.DataFrame]:
         left.loglog("rank", "count", data=frame[frame["count"] > 0], color=shade, label=title)
         right.plot(100 * ranks / len(counts), covered, color=shade)
     left.set(xlabel="rank by frequency", ylabel="count")
+    left.locator_params("x", numticks=3)
     right.set(xlabel="most frequent words (% of all)", ylabel="share of the text (%)")
     legend_above(figure)
     return figure, pd.concat(frames, ignore_index=True)

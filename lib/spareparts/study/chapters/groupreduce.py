@@ -114,6 +114,7 @@ class Subject(Frozen):
     test: Sample
     counted: tuple[Sample, ...]
     states: Sample
+    centred: bool = False
     methods: tuple[MethodName, ...]
 
 
@@ -200,6 +201,7 @@ class Study:
             "sample": self._drawn(test.but(size=self.p.sentences or test.size)),
             "counted": self.subject.counted,
             "states": self._drawn(self.subject.states) if whitened else None,
+            "centred": self.subject.centred,
         }
 
     def _drawn(self, sample: Sample) -> Sample:

@@ -178,7 +178,7 @@ matrix_subjects:
     states: {corpus: iwslt14-de-en-60k, split: train, size: 2000}
     methods: [SVD, pruning, sparse codes, GroupReduce, uniform, per-row, product, product 4-bit,
               GroupReduce 8-bit, extended, extended unwhitened, GroupReduce unrefined]
-  distilgpt2:
+  distilgpt2: &distilgpt2
     title: DistilGPT2
     model: {family: gpt2, name: distilbert/distilgpt2}
     test: {corpus: newstest-en-fr, split: valid, size: 900}  # newstest2013
@@ -189,6 +189,11 @@ matrix_subjects:
     states: {corpus: newstest-en-fr, split: test, size: 500}
     methods: [SVD, pruning, GroupReduce, uniform, per-row, product, GroupReduce 8-bit, extended,
               extended unwhitened, GroupReduce unrefined]
+  distilgpt2-centred:
+    <<: *distilgpt2
+    title: DistilGPT2, centred
+    centred: true
+    methods: [SVD, pruning, GroupReduce, per-row, GroupReduce 8-bit, extended]
 
 baselines:
   subjects: [multi30k, iwslt, wmt-check]
@@ -222,7 +227,7 @@ heads:
 
 groupreduce:
   <<: *no-own
-  subjects: [ptb, iwslt, distilgpt2]
+  subjects: [ptb, iwslt, distilgpt2, distilgpt2-centred]
   train_seeds: [1]
   sample_seed: 1
   sentences: null

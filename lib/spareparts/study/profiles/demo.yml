@@ -78,13 +78,17 @@ matrix_subjects:
     counted: *counted
     states: *calibration
     methods: [SVD, pruning, GroupReduce]
-  toy-gpt2:
+  toy-gpt2: &gpt2
     title: Tiny GPT-2
     model: {family: gpt2, name: null}
     test: *test
     counted: *counted
     states: *calibration
     methods: [extended]
+  toy-gpt2-centred:
+    <<: *gpt2
+    title: Tiny GPT-2, centred
+    centred: true
 
 baselines:
   subjects: [toy]
@@ -99,7 +103,7 @@ heads:
   batch_sizes: [16]
 
 groupreduce:
-  subjects: [toy-lstm, toy, toy-gpt2]
+  subjects: [toy-lstm, toy, toy-gpt2, toy-gpt2-centred]
   rates: [2, 3.8, 14]
   repeats: 2
   large_matrix: [20000, 128]

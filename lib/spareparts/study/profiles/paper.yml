@@ -175,7 +175,7 @@ heads:
   epoch_subjects: [iwslt14]
 
 groupreduce:
-  subjects: [ptb-large, iwslt14, distilgpt2]
+  subjects: [ptb-large, iwslt14, distilgpt2, distilgpt2-centred]
 
 layerwise:
   subjects: [iwslt14-fonollosa, wmt14-base, wmt14-big]
