@@ -235,7 +235,7 @@ groupreduce:
   rates: [2, 3, 3.8, 5, 7.5, 9.8, 14, 40]
   ablation_rates: [4, 8, 20]
   blocks: 5
-  repeats: 3
+  repeats: 12
   large_matrix: [793471, 1024]
 
 layerwise:
