@@ -249,7 +249,7 @@ layerwise:
   lstms: true
   timed_updates: 30
   timed_sentences: 500
-  repeats: 3
+  repeats: 6
   <<: *unchanged
 
 together:
