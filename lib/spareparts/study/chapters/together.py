@@ -87,8 +87,11 @@ class Study:
         )
 
     def race(self, records: Records) -> TimeShrinking:
-        """A long timing of the form for our target, whose gain is small. A reader is spared it."""
-        if self.p.corpus:
+        """A long timing of the form for our target, which is about as fast as its own whole model.
+
+        A reader is spared it, and so is a model that is set against another.
+        """
+        if self.p.corpus or self.own.model != self.reference:
             return self.timing(records)
         sample = self._drawn("test", 3 * self.p.timed_sentences)
         return self._timed(*self.aimed(records).forms).but(
