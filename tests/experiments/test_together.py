@@ -98,3 +98,11 @@ def test_each_form_is_timed_beside_the_reference(spec, bench):
     timing = TimeShrinking(**spec.model_dump(exclude={"kind"}), reference=spec.model, repeats=2)
     found = time_shrinking.run(timing, bench)
     assert {name: len(each) for name, each in found.arrays.items()} == {"whole": 2, ALL.label(): 2}
+
+
+def test_a_round_in_short_turns_times_every_sentence_once(spec, bench, monkeypatch):
+    monkeypatch.setattr(time_shrinking, "timed", lambda work, device: (len(found := work()), found))
+    timing = TimeShrinking(**spec.model_dump(exclude={"kind"}), reference=spec.model, repeats=2)
+    at_once, in_turns = (time_shrinking.run(timing.but(batch=n), bench) for n in (None, 7))
+    assert in_turns.values == at_once.values and in_turns.values["items"] % 7
+    assert list(in_turns.arrays["whole"]) == pytest.approx([1, 1])

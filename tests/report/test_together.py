@@ -7,7 +7,7 @@ import pytest
 
 from spareparts.evaluation.outcomes import Outcome, to_arrays
 from spareparts.records.together import Shrinking
-from spareparts.report.together import choices, tables
+from spareparts.report.together import choices, figures, tables
 
 HALF, BITS, HEADS = Shrinking(), Shrinking(bits=4), Shrinking(heads=10)
 BOTH = Shrinking(heads=10, bits=4)
@@ -44,3 +44,8 @@ def test_the_excess_counts_the_rounding_to_float16_once(record):
     rises = {HALF: 0.125, BITS: 0.375, HEADS: 0.625, BOTH: 1}
     (row,) = tables.additivity_rows(record({form: (9, 0, rise) for form, rise in rises.items()}))
     assert (row["together"], row["summed"], row["excess"].value) == pytest.approx((1, 0.875, 0.125))
+
+
+def test_the_frontier_keeps_what_nothing_cheaper_equals():
+    costs, scores = [3, 1, 2, 2, 4, 5], [30, 10, 5, 20, 30, 31]
+    assert figures.unbeaten(costs, scores) == [1, 3, 0, 5]

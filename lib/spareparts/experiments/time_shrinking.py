@@ -7,7 +7,6 @@ from spareparts.experiments.stopwatch import take_turns, timed
 from spareparts.experiments.subjects import open_translating
 from spareparts.experiments.tasks import open_task
 from spareparts.experiments.workbench import Workbench
-from spareparts.models.translator import Ids
 from spareparts.records.record import Measurement
 from spareparts.records.together import TimeShrinking
 
@@ -23,18 +22,26 @@ def run(spec: TimeShrinking, bench: Workbench) -> Measurement:
     models = {"whole": open_translating(spec.reference, spec.sample.corpus, bench, curt=False)}
     models |= {form.label(): shrinker.shrink(form) for form in spec.forms}
 
-    subwords: dict[str, int] = {}
+    sources = {
+        name: sorted((list(e.source) for e in open_task(model, spec.sample).examples), key=len)
+        for name, model in models.items()
+    }
+    items = len(sources["whole"])
+    starts = range(0, items, spec.batch or items)
+    subwords = {name: dict[int, int]() for name in models}
 
-    def search(name: str, sources: list[Ids], _turn: int = 0) -> float:
-        model = models[name]
-        seconds, found = timed(lambda: model.translator.search(sources, spec.beam), bench.device)
-        subwords[name] = sum(map(len, found))
-        return seconds / len(sources)
+    def search(name: str, turn: int) -> float:
+        start = starts[turn % len(starts)]
+        translator, batch = models[name].translator, sources[name][start : start + starts.step]
+        seconds, found = timed(lambda: translator.search(batch, spec.beam), bench.device)
+        subwords[name][start] = sum(map(len, found))
+        return seconds / items
 
-    contenders = {}
     for name, model in models.items():
-        sources = [list(example.source) for example in open_task(model, spec.sample).examples]
-        search(name, sources[:WARM_UP])
-        contenders[name] = partial(search, name, sources)
-    seconds = take_turns(contenders, spec.repeats, bench)
-    return Measurement({"items": len(sources), "subwords": subwords}, seconds)
+        model.translator.search(sources[name][:WARM_UP], spec.beam)
+    contenders = {name: partial(search, name) for name in models}
+    turns = take_turns(contenders, spec.repeats * len(starts), bench)
+    return Measurement(
+        {"items": items, "subwords": {name: sum(each.values()) for name, each in subwords.items()}},
+        {name: seconds.reshape(spec.repeats, -1).sum(axis=1) for name, seconds in turns.items()},
+    )

@@ -72,6 +72,8 @@ class TimeShrinking(OnShrunk, Timing):
     verb = "time the small forms of"
     forms: tuple[Shrinking, ...]
     reference: Train | Pretrained
+    batch: PositiveInt | None = None
+    """The sentences in each turn, if not all. Short turns share out a machine's slow spells."""
 
     def trainings(self) -> tuple[Fitting, ...]:
         return tuple(dict.fromkeys(m for m in (self.model, self.reference) if isinstance(m, Train)))

@@ -12,7 +12,8 @@ from spareparts.records.together import Shrinking
 from spareparts.report.groupreduce.effects import levels
 from spareparts.report.intervals import Interval, columns_of, percentiles
 from spareparts.report.records import asked
-from spareparts.report.theme import BLACK, GREY, colour, legend_above, palette, panels
+from spareparts.report.speed import gain
+from spareparts.report.theme import BLACK, GREY, colour, legend_above, palette, panels, subplots
 from spareparts.report.together.choices import points, smallest
 
 LOWEST = -4
@@ -35,9 +36,10 @@ class Mark(NamedTuple):
     kind: str
     name: str
     bytes: int
-    speed: float | None
+    speed: Interval | None
     bleu: float
     change: Interval
+    width: int | None
 
 
 def _kind(form: Shrinking) -> str:
@@ -52,7 +54,7 @@ def _marks(records: Sequence[Record], whole: np.ndarray, width: int | None = Non
     """The forms of one model, with the speeds that any timing among its records gives."""
     timings = [record for record in records if isinstance(record.spec, Timing)]
     forms = {f: p for record in records if record not in timings for f, p in points(record).items()}
-    speeds = {n: t.arrays["whole"].mean() / s.mean() for t in timings for n, s in t.arrays.items()}
+    speeds = {name: gain(timing, name) for timing in timings for name in timing.arrays}
     return [
         Mark(
             NARROWER if width else _kind(form),
@@ -61,9 +63,40 @@ def _marks(records: Sequence[Record], whole: np.ndarray, width: int | None = Non
             speeds.get(form.label()),
             point.bleu[0],
             percentiles(point.bleu - whole),
+            width,
         )
         for form, point in forms.items()
     ]
+
+
+def unbeaten(costs: Sequence[float], scores: Sequence[float]) -> list[int]:
+    """The indices, from the cheapest, of the points that score more than every cheaper one."""
+    best: list[int] = []
+    for n in sorted(range(len(costs)), key=lambda n: (costs[n], -scores[n])):
+        if not best or scores[n] > scores[best[-1]]:
+            best.append(n)
+    return best
+
+
+def _draw_marks(axes: Any, marks: Sequence[Mark], whole: float, by_speed: bool) -> list[int]:
+    """Draw the forms and the frontier through them, whose indices are returned."""
+    x, *sides = columns_of(
+        mark.speed if by_speed and mark.speed else Interval.exact(mark.bytes / 1e6)
+        for mark in marks
+    )
+    change, *ends = columns_of(mark.change for mark in marks)
+    y, bars, across = whole + change, np.abs(ends - change), np.abs(sides - x)
+    for kind, (shade, marker) in STYLES.items():
+        if shown := [n for n, mark in enumerate(marks) if mark.kind == kind]:
+            style = {"fmt": marker, "color": shade, "ms": 4, "elinewidth": 0.7, "label": kind}
+            axes.errorbar(x[shown], y[shown], bars[:, shown], across[:, shown], **style)
+    widths = [(mark.width, (x[n], y[n])) for n, mark in enumerate(marks) if mark.width]
+    for width, place in dict(widths).items() if by_speed else widths:
+        axes.annotate(width, place, (3, -9), textcoords="offset points", size="x-small")
+    best = unbeaten(list(-x if by_speed else x), list(y))
+    steps = {"where": "post", "color": GREY, "lw": 3, "alpha": 0.45, "zorder": 1}
+    axes.step(x[best], y[best], label="frontier", **steps)
+    return best
 
 
 def _margin(axes: Any, whole: float, drop: float = 1) -> None:
@@ -83,17 +116,15 @@ def draw_frontier(
         marks = _marks(records, whole)
         marks += [mark for width, own in narrower.items() for mark in _marks(own, whole, width)]
         marks = [mark for mark in marks if mark.speed or not by_speed]
-        for kind, (shade, marker) in STYLES.items():
-            if shown := [mark for mark in marks if mark.kind == kind]:
-                x = [mark.speed if by_speed else mark.bytes / 1e6 for mark in shown]
-                change, *ends = columns_of(mark.change for mark in shown)
-                style = {"fmt": marker, "color": shade, "ms": 4, "elinewidth": 0.7, "label": kind}
-                axes.errorbar(x, whole[0] + change, np.abs(ends - change), **style)
+        best = _draw_marks(axes, marks, whole[0], by_speed)
         _margin(axes, whole[0])
-        axes.axvline(int(by_speed), color=GREY, lw=0.8, zorder=1)
-        across = "speed / the whole baseline's" if by_speed else "weights on disk (MB)"
+        axes.axvline(0, color=GREY, lw=0.8, zorder=1)
+        across = "change in speed (%)" if by_speed else "weights on disk (MB)"
         axes.set(xlabel=across, ylabel="BLEU")
-        rows += [{"subject": title} | mark._asdict() for mark in marks]
+        rows += [
+            {"subject": title, **mark._asdict(), "on the frontier": n in best}
+            for n, mark in enumerate(marks)
+        ]
     legend_above(figure)
     return figure, pd.DataFrame(rows)
 
@@ -118,23 +149,33 @@ def draw_search(subjects: Mapping[str, Record], max_drop: float) -> Drawing:
 
 
 def draw_heads(subjects: Mapping[str, Record]) -> Drawing:
-    """A panel for each corpus, with a curve for each of its models."""
-    corpora = {title: asked(record).sample.corpus for title, record in subjects.items()}
-    (figure, each), rows = panels(dict.fromkeys(corpora.values()), columns=2, height=2.5), []
-    designs = {title: _design(record) for title, record in subjects.items()}
-    colours = palette(dict.fromkeys(designs.values()))
+    """A column for each corpus, with a curve for each of its models: BLEU above, the loss below."""
+    corpora: dict[str, list[str]] = {}
     for title, record in subjects.items():
-        axes, design = each[corpora[title]], designs[title]
-        found = {0: Interval.exact(0)} | {f.heads: p.interval for f, p in points(record).items()}
-        y, low, high = columns_of(found.values())
-        axes.fill_between(list(found), low, high, color=colours[design], alpha=0.15, lw=0)
-        marker = "s" if design == "coordinated" else "o"
-        axes.plot(list(found), y, marker=marker, color=colours[design], ms=3, label=design)
-        axes.axhline(-1, color=BLACK, ls=":", lw=0.8)
-        axes.set(xlabel="heads removed (%)", ylabel="change in BLEU")
-        rows += [(title, *pair) for pair in found.items()]
+        corpora.setdefault(asked(record).sample.corpus, []).append(title)
+    figure, grid = subplots(2, len(corpora), height=4.4, squeeze=False, sharex=True, sharey="row")
+    colours, rows = palette(dict.fromkeys(map(_design, subjects.values()))), []
+    for column, titles in zip(grid.T, corpora.values(), strict=True):
+        for title in titles:
+            design = _design(subjects[title])
+            found = {0: (Interval.exact(0), Interval.exact(0))} | {
+                form.heads: (point.interval, percentiles(point.loss_change))
+                for form, point in points(subjects[title]).items()
+            }
+            style = {"color": colours[design], "marker": "s" if design == "coordinated" else "o"}
+            for axes, curve in zip(column, zip(*found.values(), strict=True), strict=True):
+                y, low, high = columns_of(curve)
+                axes.fill_between(list(found), low, high, color=colours[design], alpha=0.15, lw=0)
+                axes.plot(list(found), y, ms=3, label=design, **style)
+            rows += [(title, percent, *changes) for percent, changes in found.items()]
+        column[0].axhline(-1, color=BLACK, ls=":", lw=0.8)
+        column[0].set_title(titles[0])
+        column[1].set_xlabel("heads removed (%)")
+    grid[0, 0].set_ylabel("change in BLEU")
+    grid[1, 0].set_ylabel("change in loss (nats)")
     legend_above(figure)
-    return figure, pd.DataFrame(rows, columns=["subject", "removed (%)", "change"])
+    columns = ["subject", "removed (%)", "change", "change in loss"]
+    return figure, pd.DataFrame(rows, columns=columns)
 
 
 def _design(record: Record) -> str:

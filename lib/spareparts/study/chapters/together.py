@@ -29,6 +29,7 @@ from spareparts.study.parameters import Seeds
 TARGET = 6
 """How many times smaller than float32 we set out to make a model."""
 PLAIN_BITS = (8, 6, 4)
+TIMED_BATCH = 50
 TUNING = {"batch": 64, "learning_rate": 3e-4}
 
 
@@ -95,7 +96,7 @@ class Study:
             return self.timing(records)
         sample = self._drawn("test", 3 * self.p.timed_sentences)
         return self._timed(*self.aimed(records).forms).but(
-            sample=sample, repeats=5 * self.p.repeats
+            sample=sample, repeats=3 * self.p.repeats
         )
 
     def narrower(self) -> dict[int, tuple[Shrink, TimeShrinking]]:
@@ -120,6 +121,7 @@ class Study:
             forms=tuple(dict.fromkeys(forms)),
             reference=self.reference,
             repeats=self.p.repeats,
+            batch=TIMED_BATCH,
         )
 
     def _tested(self, *forms: Shrinking) -> Shrink:
