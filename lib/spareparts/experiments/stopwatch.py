@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -34,6 +35,22 @@ def take_turns(
             results[name].append(contenders[name](turn))
             bench.progress(sum(map(len, results.values())), repeats * len(contenders))
     return {name: np.array(values) for name, values in results.items()}
+
+
+def take_short_turns(
+    contenders: Mapping[str, Callable[[int], float]], parts: int, repeats: int, bench: Workbench
+) -> dict[str, np.ndarray]:
+    """The same for work in parts, with a turn for each part, so that brief spells are shared too.
+
+    A contender is given the part's number, and what it returns is summed over each round.
+    """
+
+    def play(contender: Callable[[int], float], turn: int) -> float:
+        return contender(turn % parts)
+
+    players = {name: partial(play, contender) for name, contender in contenders.items()}
+    turns = take_turns(players, repeats * parts, bench)
+    return {name: values.reshape(repeats, parts).sum(axis=1) for name, values in turns.items()}
 
 
 def operations(work: Callable[[], object]) -> int:

@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from spareparts.experiments.stopwatch import take_turns, timed
+from spareparts.experiments.stopwatch import take_short_turns, timed
 from spareparts.experiments.subjects import open_subject
 from spareparts.experiments.tasks import open_task
 from spareparts.experiments.workbench import Workbench
@@ -20,12 +20,17 @@ from spareparts.heads.slicing import remove
 from spareparts.records.heads import TimePruning
 from spareparts.records.record import Measurement
 
+TURN = 16
+"""The items in a turn, unless one batch has more."""
+
 
 def run(spec: TimePruning, bench: Workbench) -> Measurement:
     """The arrays hold each round's seconds per item. Batches are of items of like length."""
     whole = open_subject(spec, bench)
     examples = sorted(open_task(whole, spec.sample).examples, key=lambda each: len(each.source))
     batches = [examples[n : n + spec.batch] for n in range(0, len(examples), spec.batch)]
+    step = max(1, TURN // spec.batch)
+    parts = [batches[n : n + step] for n in range(0, len(batches), step)]
     sliced, sparse = copy.deepcopy(whole), copy.deepcopy(whole)
     remove(sliced, parse_heads(",".join(spec.heads)))
     share = len(spec.heads) / len(all_heads(whole))
@@ -34,13 +39,13 @@ def run(spec: TimePruning, bench: Workbench) -> Measurement:
     models = {"whole": whole, "sliced": sliced, "sparse": sparse}
 
     @torch.inference_mode()
-    def passes(model: Any, _turn: int) -> float:
-        seconds, _ = timed(lambda: [model.losses(batch) for batch in batches], bench.device)
+    def passes(model: Any, part: int) -> float:
+        seconds, _ = timed(lambda: [model.losses(batch) for batch in parts[part]], bench.device)
         return seconds / len(examples)
 
     with torch.inference_mode():
         for model in models.values():
             model.losses(batches[-1])
     contenders = {name: partial(passes, model) for name, model in models.items()}
-    seconds = take_turns(contenders, spec.repeats, bench)
+    seconds = take_short_turns(contenders, len(parts), spec.repeats, bench)
     return Measurement({"items": len(examples), "share": share}, seconds)

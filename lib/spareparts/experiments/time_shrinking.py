@@ -3,7 +3,7 @@
 from functools import partial
 
 from spareparts.experiments.shrinker import Shrinker
-from spareparts.experiments.stopwatch import take_turns, timed
+from spareparts.experiments.stopwatch import take_short_turns, timed
 from spareparts.experiments.subjects import open_translating
 from spareparts.experiments.tasks import open_task
 from spareparts.experiments.workbench import Workbench
@@ -30,8 +30,8 @@ def run(spec: TimeShrinking, bench: Workbench) -> Measurement:
     starts = range(0, items, spec.batch or items)
     subwords = {name: dict[int, int]() for name in models}
 
-    def search(name: str, turn: int) -> float:
-        start = starts[turn % len(starts)]
+    def search(name: str, part: int) -> float:
+        start = starts[part]
         translator, batch = models[name].translator, sources[name][start : start + starts.step]
         seconds, found = timed(lambda: translator.search(batch, spec.beam), bench.device)
         subwords[name][start] = sum(map(len, found))
@@ -40,8 +40,6 @@ def run(spec: TimeShrinking, bench: Workbench) -> Measurement:
     for name, model in models.items():
         model.translator.search(sources[name][:WARM_UP], spec.beam)
     contenders = {name: partial(search, name) for name in models}
-    turns = take_turns(contenders, spec.repeats * len(starts), bench)
-    return Measurement(
-        {"items": items, "subwords": {name: sum(each.values()) for name, each in subwords.items()}},
-        {name: seconds.reshape(spec.repeats, -1).sum(axis=1) for name, seconds in turns.items()},
-    )
+    seconds = take_short_turns(contenders, len(starts), spec.repeats, bench)
+    said = {name: sum(each.values()) for name, each in subwords.items()}
+    return Measurement({"items": items, "subwords": said}, seconds)
