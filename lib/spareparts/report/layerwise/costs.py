@@ -33,10 +33,11 @@ def draw_depths(families: Mapping[str, Sequence[Runs]]) -> tuple[Any, pd.DataFra
                 axes.plot(seeds[x], seeds[y], "_", color=shade, ms=7, alpha=0.6)
                 axes.plot(means[x], means[y], marker=marker, color=shade, ms=4, label=family)
                 for layers, at in means.iterrows():
-                    beside = {"xytext": (5, 4), "textcoords": "offset points", "fontsize": 7}
+                    offset = (5, 3) if layers == means.index[-1] else (-9, -9)  # off the line
+                    beside = {"xytext": offset, "textcoords": "offset points", "fontsize": 7}
                     axes.annotate(str(layers), (at[x], at[y]), color=shade, **beside)
                 axes.set(xlabel=COSTS[x], ylabel=y)
-                axes.margins(0.12)
+                axes.margins(0.15)
                 axes.label_outer()
     legend_above(figure)
     return figure, frame
