@@ -21,6 +21,8 @@ SENTENCE_TOKENS = 25
 WORDS = 10_000
 PRETRAINED = {"t5": (3e9, 144), "bert": (6e9, 144), "gpt2": (4e9, 72), "fairseq": (1.3e10, 288)}
 """The operations in a pass over one item, and the heads, of the family's model in the book."""
+NAMED = {"distilbert/distilbert-base-uncased-finetuned-sst-2-english": (1e9, 72)}
+"""The same for a model that is far from its family's, in size and in the length of its items."""
 LISTED = 12
 
 
@@ -65,7 +67,7 @@ def _passes(spec: heads.OnSample) -> list[tuple[float, Sample]]:
     """How many teacher-forced passes over which samples the work on a model's heads is worth."""
     model = spec.model.base if isinstance(spec.model, FineTune) else spec.model
     if isinstance(model, Pretrained):
-        count, outcome = PRETRAINED[model.family][1], 1 if model.family == "bert" else 4
+        count, outcome = _pretrained(model)[1], 1 if model.family == "bert" else 4
     else:
         count = 3 * model.model.layers * getattr(model.model, "heads", 1)
         outcome = 1 + 2 * spec.beam
@@ -122,7 +124,11 @@ def _pass_flops(model: heads.Model | TrainLanguageModel, sample: Sample) -> floa
     if own.is_name(base.name or ""):
         stored = max(path.stat().st_size for path in own.folder_of(base.name or "").iterdir())
         return items * SENTENCE_TOKENS * stored / 3  # a weight may take from 2 to 12 bytes
-    return items * (PRETRAINED[base.family][0] if base.name else 1e7)
+    return items * (_pretrained(base)[0] if base.name else 1e7)
+
+
+def _pretrained(model: Pretrained) -> tuple[float, int]:
+    return NAMED.get(model.name or "", PRETRAINED[model.family])
 
 
 def _token_flops(training: Train) -> float:
