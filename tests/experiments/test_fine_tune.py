@@ -41,6 +41,16 @@ def test_a_model_learns_and_its_sweep_agrees_with_slicing(family, new_bench):
     assert sliced.loss == pytest.approx(masked.loss[[0, row]], abs=2e-3)
 
 
+def test_mixed_precision_follows_float32(new_bench, monkeypatch):
+    losses = {}
+    for mixed in (False, True):
+        monkeypatch.setattr(fine_tune, "suits_mixed_precision", lambda _, mixed=mixed: mixed)
+        tuned = fine_tune.run(short("bert", epochs=1), new_bench())
+        losses[tuned.values["mixed_precision"]] = tuned.arrays["loss"]
+    assert not np.array_equal(losses[True], losses[False])
+    assert losses[True] == pytest.approx(losses[False], abs=0.01)
+
+
 def test_a_stopped_fine_tuning_ends_with_the_same_weights(new_bench, monkeypatch):
     def stop(done, _total):
         if done == 4:

@@ -8,7 +8,7 @@ from spareparts.data.corpus import open_corpus
 from spareparts.experiments.subjects import open_pretrained
 from spareparts.experiments.tasks import open_task
 from spareparts.experiments.workbench import Workbench
-from spareparts.models.tuning import fine_tune, shuffled_batches
+from spareparts.models.tuning import fine_tune, shuffled_batches, suits_mixed_precision
 from spareparts.models.weights import count_parameters
 from spareparts.records.folders import keep_model
 from spareparts.records.pretrained import FineTune
@@ -22,8 +22,9 @@ def run(spec: FineTune, bench: Workbench) -> Measurement:
     sample = Sample(corpus=spec.corpus, split="train", size=spec.items, seed=spec.seed)
     examples = open_task(subject, sample).examples
     batches = shuffled_batches(examples, spec.batch, spec.epochs, spec.seed)
-    state = bench.folder / "resume.pt"
-    losses = fine_tune(subject, batches, spec.learning_rate, spec.seed, state, bench.progress)
+    state, mixed = bench.folder / "resume.pt", suits_mixed_precision(bench.device)
+    rate, seed = spec.learning_rate, spec.seed
+    losses = fine_tune(subject, batches, rate, seed, state, bench.progress, mixed)
     scratch = bench.folder / "model"
     shutil.rmtree(scratch, ignore_errors=True)
     subject.save(scratch)
@@ -31,5 +32,6 @@ def run(spec: FineTune, bench: Workbench) -> Measurement:
         "weights": keep_model(scratch),
         "parameters": count_parameters(subject.network),
         "items": len(examples),
+        "mixed_precision": mixed,
     }
     return Measurement(values, {"loss": np.array(losses, dtype=np.float32)})

@@ -27,8 +27,12 @@ def fine_tune(
     seed: int,
     state: Path,
     progress: Callable[[int, int], None],
+    mixed: bool = False,
 ) -> list[float]:
-    """Train in place, going on from `state` if that file is there. Returns each update's loss."""
+    """Train in place, going on from `state` if that file is there. Returns each update's loss.
+
+    With `mixed`, a CPU's products are in bfloat16. The weights and the optimiser stay in float32.
+    """
     network = subject.network
     groups = [
         {"params": [p for p in network.parameters() if p.ndim > 1], "weight_decay": WEIGHT_DECAY},
@@ -43,7 +47,7 @@ def fine_tune(
         ramp = min((done + 1) / warmup, (len(batches) - done) / max(1, len(batches) - warmup))
         for group in optimiser.param_groups:
             group["lr"] = learning_rate * ramp
-        losses.append(_update(subject, batches[done], optimiser))
+        losses.append(_update(subject, batches[done], optimiser, mixed))
         if not math.isfinite(losses[-1]):
             raise UserError(
                 f"The fine-tuning diverged after {done} updates: its loss is not finite. "
@@ -66,10 +70,18 @@ def shuffled_batches(
     return [each[n : n + size] for each in shuffled for n in range(0, len(each), size)]
 
 
-def _update(subject: Subject, batch: Sequence[Example], optimiser: torch.optim.Optimizer) -> float:
+def suits_mixed_precision(device: torch.device) -> bool:
+    """Whether this is a CPU that multiplies in bfloat16 itself. Others emulate that, slowly."""
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+def _update(
+    subject: Subject, batch: Sequence[Example], optimiser: torch.optim.Optimizer, mixed: bool
+) -> float:
     targets, total = sum(len(example.target) for example in batch), 0.0
     for _, part in sorted_batches(batch, PASS_TOKENS):
-        loss = subject.losses(part).sum() / targets
+        with torch.autocast("cpu", torch.bfloat16, enabled=mixed):
+            loss = subject.losses(part).sum() / targets
         loss.backward()
         total += loss.item()
     torch.nn.utils.clip_grad_norm_(subject.network.parameters(), CLIP_NORM)
