@@ -5,6 +5,7 @@ from spareparts.errors import UserError
 from spareparts.heads import parse_heads, pool, sweeps, words
 from spareparts.heads.gates import masked
 from spareparts.heads.inventory import all_heads
+from spareparts.heads.orders import all_but
 from spareparts.heads.slicing import remove
 from spareparts.models.huggingface import stock
 
@@ -65,6 +66,16 @@ def test_losses_are_those_of_a_fresh_pass(case, cramped, sliced):
     swept = dict(case.subject.sweep_losses(case.examples, heads))
     assert list(swept) == heads
     torch.testing.assert_close(swept, dict(afresh(case, heads, case.losses)), rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize("sliced", [False, True])
+def test_an_inverted_sweep_masks_the_rest_of_each_attention(case, cramped, sliced):
+    remove(case.subject, case.uneven if sliced else [])
+    heads = all_heads(case.subject)
+    swept = dict(case.subject.sweep_losses(case.examples, heads, inverted=True))
+    for head in heads:
+        with masked(case.subject, all_but(case.subject, [head])):
+            torch.testing.assert_close(swept[head], case.losses(), rtol=1e-4, atol=1e-4)
 
 
 def test_logits_are_stock(classifier, cramped):

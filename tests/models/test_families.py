@@ -17,6 +17,7 @@ from spareparts.heads import Head, parse_heads
 from spareparts.heads.gates import intercepted, masked
 from spareparts.heads.importance import importance
 from spareparts.heads.inventory import all_heads
+from spareparts.heads.orders import all_but
 from spareparts.heads.repair import repair
 from spareparts.heads.slicing import remove
 from spareparts.models.arguments import shape_of, training_arguments
@@ -190,6 +191,14 @@ def test_sweeps_equal_slicing_each_head_out(subject):
         remove(cut, [head])
         assert lines == (head, cut.translator.translate([*TEXT, ""], beam=1))
         torch.testing.assert_close(each[1], losses(cut))
+
+
+def test_an_inverted_sweep_equals_slicing_the_other_heads_out(subject):
+    heads, examples = all_heads(subject)[::5], subject.examples(TEXT, TEXT[::-1])
+    for head, each in subject.sweep_losses(examples, heads, inverted=True):
+        cut = copy.deepcopy(subject)
+        remove(cut, all_but(cut, [head]))
+        torch.testing.assert_close(each, losses(cut))
 
 
 def test_the_command_masks_mixed_heads(lettered, tmp_path, monkeypatch, capsys):

@@ -1,6 +1,8 @@
 """Cut attentions down to one head each."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+
+import numpy as np
 
 from spareparts.evaluation.outcomes import Outcome
 from spareparts.experiments.subjects import open_subject
@@ -19,16 +21,20 @@ def run(spec: KeepOneHead, bench: Workbench) -> Measurement:
     subject = open_subject(spec, bench)
     task, trial = (open_task(subject, sample, spec.beam) for sample in spec.samples())
 
-    def merit_alone(head: Head) -> float:
+    def score_alone(head: Head) -> np.ndarray:
         with masked(subject, all_but(subject, [head])):
-            return trial.merit(trial.measure(subject, spec.by), spec.by)
+            return trial.measure(subject, "score")
+
+    def merits_alone(heads: Sequence[Head]) -> Iterator[float]:
+        found = trial.losses_alone(subject, heads) if spec.by == "loss" else map(score_alone, heads)
+        return (trial.merit(statistics, spec.by) for statistics in found)
 
     def keeping(kept: Sequence[Head]) -> Outcome:
         with masked(subject, all_but(subject, kept)):
             return task.outcome(subject)
 
     heads = all_heads(subject)
-    merits = dict(zip(heads, bench.resumable("merits", heads, each(merit_alone)), strict=True))
+    merits = dict(zip(heads, bench.resumable("merits", heads, merits_alone), strict=True))
     sites = dict.fromkeys(head.site for head in heads)
     kept = [max((h for h in heads if h.site == site), key=merits.__getitem__) for site in sites]
     cuts = [*([head] for head in kept), kept]

@@ -45,6 +45,11 @@ class Task(ABC):
     def sweep_outcomes(self, subject: Any, heads: Sequence[Head]) -> Iterator[Outcome]:
         return map(Outcome, self.sweep(subject, heads, "score"), self.sweep(subject, heads, "loss"))
 
+    def losses_alone(self, subject: Any, heads: Sequence[Head]) -> Iterator[np.ndarray]:
+        """The loss's statistics when each of these heads is the only one in its attention."""
+        swept = subject.sweep_losses(self.examples, heads, inverted=True)
+        return (self._losses(nats) for _, nats in swept)
+
     def merit(self, statistics: np.ndarray, what: Measure) -> float:
         """One number for a sample's statistics, which is higher the better they are."""
         totals = statistics.sum(axis=0, dtype=np.float64)

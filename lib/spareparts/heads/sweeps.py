@@ -2,6 +2,8 @@
 
 A sweep takes its heads in waves. For a wave, each batch goes through the whole model once, and each
 head starts from that pass. So memory does not grow with the data, and results come as waves end.
+
+An `inverted` sweep keeps each head in turn, and masks the others in its attention.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -29,7 +31,7 @@ Limit = Callable[[int], int]
 
 
 def sweep_logits(
-    model: Classifier, examples: Sequence[Example], heads: Iterable[Head]
+    model: Classifier, examples: Sequence[Example], heads: Iterable[Head], inverted: bool = False
 ) -> Iterator[tuple[Head, Tensor]]:
     """Each head, with the (examples, labels) logits when it alone is masked."""
 
@@ -37,20 +39,24 @@ def sweep_logits(
         x = model.embed(batch)
         packing = Packing(torch.tensor([len(e.source) for e in batch], device=x.device))
         trace = Trace(model.blocks, x, packing, first_only=True)
-        return [model.classify(trace.without(head).states).cpu() for head in wave]
+        return [model.classify(trace.without(head, inverted).states).cpu() for head in wave]
 
     for head, rows in _sweep(model, measure, examples, heads):
         yield head, torch.stack(rows)
 
 
 def sweep_losses(
-    model: EncoderDecoder, examples: Sequence[Example], heads: Iterable[Head]
+    model: EncoderDecoder,
+    examples: Sequence[Example],
+    heads: Iterable[Head],
+    inverted: bool = False,
 ) -> Iterator[tuple[Head, Tensor]]:
     """Each head, with the (examples,) summed cross-entropy when it alone is masked."""
 
     def measure(batch: list[Example], wave: list[Head]) -> list[list[float]]:
         forcing = Forcing(model, batch)
-        losses = (model.output.losses(forcing.without(h).states, forcing.targets) for h in wave)
+        results = (forcing.without(head, inverted) for head in wave)
+        losses = (model.output.losses(result.states, forcing.targets) for result in results)
         return [forcing.packing.pad(tokens).sum(dim=1).tolist() for tokens in losses]
 
     for head, losses in _sweep(model, measure, examples, heads):

@@ -58,11 +58,12 @@ class Trace:
             x = block.finish(visit.stream, visit.context)
         self.result = Result(x, {site: visit.memory for site, visit in self._visits.items()})
 
-    def without(self, head: Head) -> Result:
-        """The result if this head were masked."""
+    def without(self, head: Head, inverted: bool = False) -> Result:
+        """The result if this head were masked or, if `inverted`, all the others beside it."""
         index = list(self._visits).index(head.site)
         context = self._visits[head.site].context.clone()
-        context[:, self._blocks[index].attention.heads.index(head.number)] = 0
+        numbers = self._blocks[index].attention.heads
+        context[:, [(number == head.number) != inverted for number in numbers]] = 0
         return self._go_on(index, context, self._source)
 
     def given(self, source: Source) -> Result:
@@ -117,11 +118,11 @@ class Forcing:
         self._decoder = Trace(model.decoder, x, self.packing, self._source(self._encoder.result))
         self.result = self._decoder.result
 
-    def without(self, head: Head) -> Result:
-        """The decoder's result if this head were masked."""
+    def without(self, head: Head, inverted: bool = False) -> Result:
+        """The decoder's result, with the heads masked as in `Trace.without`."""
         if head.kind == "enc":
-            return self._decoder.given(self._source(self._encoder.without(head)))
-        return self._decoder.without(head)
+            return self._decoder.given(self._source(self._encoder.without(head, inverted)))
+        return self._decoder.without(head, inverted)
 
     def _source(self, encoded: Result) -> Source:
         readers = [block for block in self._model.decoder if block.kind == "cross"]

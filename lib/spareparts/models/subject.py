@@ -16,6 +16,7 @@ from spareparts.heads.gates import masked
 from spareparts.heads.interface import Example, by_batch, evaluating, paired
 from spareparts.heads.inventory import locate
 from spareparts.heads.names import Head, Site
+from spareparts.heads.orders import all_but
 from spareparts.heads.words import Output
 from spareparts.models.attention import Attention
 from spareparts.models.layers import Layer
@@ -60,13 +61,13 @@ class TranslatorSubject:
             yield head, self.translator.decode(unless_blank, self.tokenised)
 
     def sweep_losses(
-        self, examples: Sequence[Example], heads: Iterable[Head]
+        self, examples: Sequence[Example], heads: Iterable[Head], inverted: bool = False
     ) -> Iterator[tuple[Head, Tensor]]:
         """Each head, with the (examples,) teacher-forced losses when it alone is masked."""
         if isinstance(self.network, Transformer):
-            return sweeps.sweep_losses(self.blocks(), examples, heads)
+            return sweeps.sweep_losses(self.blocks(), examples, heads, inverted)
         measure = partial(by_batch, self.network, self.losses, examples, sweeps.TOKENS)
-        return self._afresh(heads, lambda: torch.stack(measure()).cpu())
+        return self._afresh(heads, lambda: torch.stack(measure()).cpu(), inverted)
 
     def losses(self, examples: Sequence[Example]) -> Tensor:
         sources, targets = self._batches(examples)
@@ -99,13 +100,14 @@ class TranslatorSubject:
         )
 
     def _afresh(
-        self, heads: Iterable[Head], measure: Callable[[], Result]
+        self, heads: Iterable[Head], measure: Callable[[], Result], inverted: bool = False
     ) -> Iterator[tuple[Head, Result]]:
         """A plain sweep: one whole evaluation for each head."""
         heads = list(heads)
         locate(self, heads)
         for head in heads:
-            with evaluating(self.network), masked(self, [head]):
+            gone = all_but(self, [head]) if inverted else [head]
+            with evaluating(self.network), masked(self, gone):
                 result = measure()
             yield head, result
 

@@ -58,19 +58,19 @@ class Bert(Adapter):
         return torch.stack(by_batch(self.network, forward, examples, tokens))
 
     def sweep(
-        self, examples: Sequence[Example], heads: Iterable[Head]
+        self, examples: Sequence[Example], heads: Iterable[Head], inverted: bool = False
     ) -> Iterator[tuple[Head, Tensor]]:
         """Each head, with the (examples, labels) logits when it alone is masked."""
-        return sweeps.sweep_logits(self.blocks(), examples, heads)
+        return sweeps.sweep_logits(self.blocks(), examples, heads, inverted)
 
     def sweep_losses(
-        self, examples: Sequence[Example], heads: Iterable[Head]
+        self, examples: Sequence[Example], heads: Iterable[Head], inverted: bool = False
     ) -> Iterator[tuple[Head, Tensor]]:
         """Each head, with the (examples,) losses when it alone is masked."""
         labels = self._labels(examples).cpu()
         return (
             (head, functional.cross_entropy(logits, labels, reduction="none"))
-            for head, logits in self.sweep(examples, heads)
+            for head, logits in self.sweep(examples, heads, inverted)
         )
 
     def inputs(self, examples: Sequence[Example]) -> dict[str, Tensor]:

@@ -76,10 +76,10 @@ class T5(Adapter):
         return ((head, self.decode(translations)) for head, translations in found)
 
     def sweep_losses(
-        self, examples: Sequence[Example], heads: Iterable[Head]
+        self, examples: Sequence[Example], heads: Iterable[Head], inverted: bool = False
     ) -> Iterator[tuple[Head, Tensor]]:
         """Each head, with the (examples,) teacher-forced losses when it alone is masked."""
-        return sweeps.sweep_losses(self.blocks(), examples, heads)
+        return sweeps.sweep_losses(self.blocks(), examples, heads, inverted)
 
     def losses(self, examples: Sequence[Example]) -> Tensor:
         labels = self.pad([example.target for example in examples], _IGNORED)
