@@ -34,7 +34,7 @@ def test_a_change_is_in_percent_of_the_whole_models_perplexity(curve):
 
 def test_reach_ends_at_the_first_loss_and_is_the_stored_rate(curve):
     assert curves.reach(curve({2: (3, 1.04), 4: (4, 1.06), 8: (8, 1.0)})) == 3
-    assert curves.reach(curve({2: (2, 1.2)})) is None
+    assert curves.reach(curve({2: (2, 1.2)})) == 1
 
 
 def test_a_quantisers_table_counts_once_at_its_tightest_budget(curve):

@@ -59,8 +59,8 @@ class Evidence:
     """A rule's statistic as it was measured."""
 
     interval: Interval
-    n: int
-    """The number of test items."""
+    n: int | None
+    """The number of test items; None for a fact about the model itself."""
     seeds: Sequence[int] = ()
     """The training seeds behind it; none for a pretrained model."""
     deviation: float | None = None

@@ -180,7 +180,7 @@ def _verdict(case: _Case, title: str, found: Any) -> Row:
         "n": judged.n,
         "statistic": judged.interval and Interval(judged.ours or 0.0, *judged.interval),
         "verdict": judged.outcome.replace(" at this scale", ""),
-        "detectable": judged.detectable,
+        "detectable": judged.detectable or None,
     }
 
 

@@ -122,15 +122,15 @@ def _frame(axes: Any, record: Record, metric: Metric) -> None:
     axes.minorticks_off()
 
 
-def reach(record: Record) -> float | None:
-    """The highest rate up to which every point's interval shows no loss."""
+def reach(record: Record) -> float:
+    """The highest rate up to which every point's interval shows no loss; 1 if none does."""
     metric = record.values["metric"]
 
     def harmless(rate: float) -> bool:
         return no_loss(metric).verdict(percentiles(change(record, rate, metric))) == "supported"
 
     rates = takewhile(harmless, points(record))
-    return max((stored_rate(record, rate) for rate in rates), default=None)
+    return max((stored_rate(record, rate) for rate in rates), default=1.0)
 
 
 def score_rows(curves: Curves, rates: Sequence[float]) -> Iterator[Row]:
