@@ -10,7 +10,7 @@ from spareparts.evaluation.outcomes import Outcome, to_arrays
 from spareparts.evaluation.scores import accuracy
 from spareparts.records.record import Record
 from spareparts.report.heads import curves, domains, epochs, singles
-from spareparts.report.heads.effects import changes, mean_change
+from spareparts.report.heads.effects import changes, lengths, mean_change
 from spareparts.report.intervals import paired_bootstrap, percentiles
 from spareparts.report.significance import significant, significant_together
 
@@ -36,6 +36,12 @@ def test_changes_are_the_books_paired_bootstrap():
     counts = curve.arrays["score"]
     assert percentiles(changes(curve)[1]) == paired_bootstrap(counts[2], counts[0], accuracy)
     assert mean_change([curve, wrong_on_first(15, 60)], [10, 20])[0] == pytest.approx(-3)
+
+
+def test_lengths_are_of_the_whole_sample():
+    counts = np.array([[[9, 5], [3, 5]], [[4, 5], [4, 5]]])
+    arrays = to_arrays([Outcome(each, np.ones((2, 2))) for each in counts])
+    assert lengths(SimpleNamespace(arrays=arrays)).tolist() == [1.2, 0.8]
 
 
 def test_no_loss_ends_at_the_first_point_that_the_interval_cannot_vouch_for():

@@ -43,6 +43,12 @@ def mean_change(
     )
 
 
+def lengths(record: Record) -> np.ndarray:
+    """(1 + variants,): how long a translator's output is, as a share of the references' length."""
+    written, wanted = from_arrays(record.arrays).score.sum(axis=1).T[:2]
+    return written / wanted
+
+
 def function(record: Record, measure: Measure) -> Any:
     """What turns the record's summed statistics into this measure."""
     return scores.loss if measure == "loss" else scores.METRICS[record.values["metric"]]
