@@ -75,7 +75,7 @@ def _passes(spec: heads.OnSample) -> list[tuple[float, Sample]]:
         case heads.SweepHeads():
             return [(count * outcome / 2, spec.sample)]
         case heads.KeepOneHead():
-            trial = outcome if spec.by == "score" else 1
+            trial = outcome if spec.by == "score" else 1 / 2
             return [(count * trial, spec.chosen_on), (count * outcome / 8, spec.sample)]
         case heads.PruneWeights():
             return [((1 + len(spec.percents)) * outcome, spec.sample)]
