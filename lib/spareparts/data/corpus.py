@@ -74,6 +74,10 @@ class Corpus:
         pin = self._split(split).pin
         return pin.size if pin else None
 
+    def rough_size(self, split: str) -> int:
+        """About how many items there are, for estimates of cost."""
+        return self.size(split) or self._split(split).roughly
+
     def fingerprint(self, split: str) -> str:
         """The pinned hash of the text. A split without one is known by its names instead."""
         pin = self._split(split).pin

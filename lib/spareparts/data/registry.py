@@ -40,6 +40,7 @@ class Split:
     downloads: tuple[Download, ...] = ()
     first: int | None = None  # keep only so many items
     selected: bool = False  # keep only the items that its list in `selections/` names
+    roughly: int = 0  # how many items to expect where there is no pin
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,8 @@
 # Every corpus that has a name. `size` and `sha256` pin a split's normalised items, as
 # `items.summarise` counts and hashes them. Record keys are made from these pins, or from the names
 # of the corpus and the split where there is none: changing either orphans the records that read it.
-# `recipe` names a function in recipes.py. The addresses are as public code states them; none has
-# been tried from this project.
+# A split with no pin says `roughly` how large it is, for estimates of cost. `recipe` names a function
+# in recipes.py. The addresses are as public code states them; none has been tried from this project.
 
 toy:
   title: Toy language (synthetic)
@@ -105,6 +105,7 @@ iwslt14-de-en:
     dev2010, TEDX dev2012 and tst2010 to tst2012.
   splits:
     train:
+      roughly: 160_000
       recipe: iwslt_train
       downloads: &iwslt-talks
         - url: *iwslt-url
@@ -163,6 +164,7 @@ wmt14-en-de:
     test is the full newstest2014.
   splits:
     train:
+      roughly: 4_000_000
       recipe: aligned
       downloads:
         - &europarl-de
@@ -217,6 +219,7 @@ wmt14-en-fr:
     unfiltered. Valid is newstest2013 and test is the full newstest2014.
   splits:
     train:
+      roughly: 40_000_000
       recipe: aligned
       downloads:
         - url: *europarl
@@ -265,6 +268,7 @@ mtnt-en-fr:
   preparation: The test set of version 1.1, raw.
   splits:
     test: &mtnt-test
+      roughly: 1_000
       recipe: mtnt
       downloads:
         - url: https://github.com/pmichel31415/mtnt/releases/download/v1.1/MTNT.1.1.tar.gz
@@ -354,6 +358,7 @@ mnli:
     `mismatched` is the other.
   splits:
     train:
+      roughly: 400_000
       recipe: mnli
       downloads:
         - <<: &mnli-zip
@@ -368,6 +373,7 @@ mnli:
         - <<: *mnli-zip
           members: [&mnli-matched multinli_1.0/multinli_1.0_dev_matched.jsonl]
     mismatched: &mnli-mismatched
+      roughly: 10_000
       recipe: mnli
       downloads:
         - <<: *mnli-zip

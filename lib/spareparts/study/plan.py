@@ -33,7 +33,7 @@ def estimate(spec: Spec) -> float:
     elif isinstance(spec, TrainLanguageModel):
         work = 3 * _word_flops(spec) * spec.recipe.last_update * spec.recipe.tokens_per_update
     elif isinstance(spec, Scoring):
-        tokens = SENTENCE_TOKENS * (open_corpus(spec.corpus).size(spec.split) or 3000)
+        tokens = SENTENCE_TOKENS * open_corpus(spec.corpus).rough_size(spec.split)
         work = _token_flops(spec.model) * tokens * (spec.beam if isinstance(spec, Translate) else 1)
     elif isinstance(spec, FineTune):
         drawn = Sample(corpus=spec.corpus, split="train", size=spec.items)
@@ -115,7 +115,7 @@ def _compression_seconds(spec: groupreduce.OnMatrices) -> float:
 
 
 def _pass_flops(model: heads.Model | TrainLanguageModel, sample: Sample) -> float:
-    items = sample.size or open_corpus(sample.corpus).size(sample.split) or 3000
+    items = sample.size or open_corpus(sample.corpus).rough_size(sample.split)
     if isinstance(model, Train):
         return items * SENTENCE_TOKENS * _token_flops(model)
     if isinstance(model, TrainLanguageModel):
