@@ -10,7 +10,7 @@ NO_CONDA := Install micromamba, mamba or conda (Miniforge has the last two), the
 .PHONY: book demo test lint environment
 
 book: environment
-	$(BIN)/spareparts book --draft
+	$(BIN)/spareparts book
 
 demo: environment
 	$(BIN)/spareparts run --profile demo --out _build/demo

@@ -42,7 +42,7 @@ class Quiet(SimpleHTTPRequestHandler):
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("site") / "html"
-    running.book(project_root(), Store.published(), folder, draft=True)
+    running.book(project_root(), Store.published(), folder)
     return folder
 
 
