@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from spareparts.report.claims import Amendment, Claim, Evidence, Rule, no_loss
+from spareparts.report.claims import CHECK_ADDED, Amendment, Check, Claim, Evidence, Rule, no_loss
 from spareparts.report.intervals import Interval
 
 CLAIM = Claim("H4", "heads", "Heads can go.", "baseline", "20%", no_loss("BLEU"), ("heads-curve",))
@@ -122,3 +122,47 @@ def test_each_amendment_has_the_verdicts_before_and_after_it():
         ("contradicted", "supported"),
     ]
     assert [step.new_verdict for step in claim.pending().amendments] == ["not tested"] * 2
+
+
+def checked(reading, **changes):
+    floor = Check(Rule("BLEU", above=15, format=".1f"), lambda records: records["reading"])
+    claim = replace(CLAIM, checks=[floor], **changes)
+    return claim.decide(lambda _: Evidence(between(-3, -2), n=100), {"reading": reading})
+
+
+@pytest.mark.parametrize("reading", [16, between(15.5, 16.5), {"a": 30, "b": 16}])
+def test_a_check_that_passes_leaves_the_verdict_and_shows_its_reading(reading):
+    judged = checked(reading)
+    assert (judged.verdict, judged.informative, judged.why_not) == ("contradicted", True, None)
+    assert [(c.rule, c.value, c.passed) for c in judged.checks] == [("BLEU above 15", 16, True)]
+
+
+@pytest.mark.parametrize("reading", [0, 15, between(14, 30), math.nan, {"a": 30, "b": math.nan}])
+def test_a_check_that_fails_makes_the_verdict_uninformative(reading):
+    judged = checked(reading)
+    assert (judged.outcome, judged.ours) == ("inconclusive (uninformative)", -2.5)
+    assert judged.checks[0].passed is False
+
+
+def test_a_failed_check_says_why():
+    why_not = checked({"ours": 2.4, "T5": 30}).why_not
+    assert why_not == "Its check needs BLEU above 15, and this has 2.4 (weakest: ours)."
+
+
+def test_a_claim_states_its_check_before_it_has_records():
+    claim = replace(CLAIM, checks=[Check(Rule("BLEU", above=15), lambda _: 1 / 0)])
+    for judged in (claim.pending(), claim.decide(lambda _: None, {})):
+        assert [(c.rule, c.passed) for c in judged.checks] == [("BLEU above 15", None)]
+
+
+def test_an_added_check_is_judged_on_the_rule_that_it_was_added_to():
+    lenient = Amendment(
+        "old", "new", "why", True, lambda _: Evidence(between(1, 2), n=100), Rule("gain", above=0)
+    )
+    for history, steps in [
+        ([CHECK_ADDED], [("contradicted", "inconclusive")]),
+        ([lenient, CHECK_ADDED], [("supported", "contradicted"), ("contradicted", "inconclusive")]),
+        ([CHECK_ADDED, lenient], [("supported", "supported"), ("supported", "inconclusive")]),
+    ]:
+        judged = checked(2.4, amendments=history)
+        assert [(step.old_verdict, step.new_verdict) for step in judged.amendments] == steps

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from spareparts.records.spec import Frozen
 from spareparts.report.intervals import FEWEST_ITEMS, Interval
 
+T = TypeVar("T")
 Verdict = Literal["supported", "contradicted", "inconclusive", "not tested"]
 
 FAR_OUTSIDE = 3
@@ -43,6 +44,11 @@ class Rule:
     def clearance(self, interval: Interval) -> float:
         """How far the interval is inside the range; negative if it reaches outside."""
         return min(interval.low - self.above, self.below - interval.high)
+
+    def summary(self, interval: Interval, part: str = "") -> str:
+        """The statistic as text, with the name of the part that it is of."""
+        text = format(interval, self.format).replace("-", "−")
+        return f"{text} (weakest: {part})" if part else text
 
 
 def no_loss(metric: Literal["BLEU", "accuracy", "perplexity"]) -> Rule:
@@ -91,6 +97,61 @@ Findings = Evidence | Mapping[str, Evidence] | None
 """One piece of evidence; several by name, if all must hold; or None if the claim was not tested."""
 
 
+Reading = float | Interval
+
+
+class Checked(Frozen):
+    """A check as it turned out. Where the claim was not judged, it has only its rule."""
+
+    rule: str
+    value: float | None = None
+    summary: str = ""
+    passed: bool | None = None
+
+
+@dataclass(frozen=True)
+class Check:
+    """What shows that a test could have told the difference.
+
+    It is a reliability, a floor on a model's quality, or a positive control:
+
+        Check(Rule("BLEU of the unpruned model", above=15), lambda records: ...)
+
+    Attributes:
+        rule: the range in which the reading must lie. An interval must lie there whole.
+        read: takes what the claim's own function is given. It returns a number or an interval, or
+            several by name if all must pass.
+    """
+
+    rule: Rule
+    read: Callable[[Any], Reading | Mapping[str, Reading]]
+
+    def apply(self, records: Any) -> Checked:
+        """The weakest of the readings. One that is not a number fails."""
+        readings = {
+            name: each if isinstance(each, Interval) else Interval.exact(float(each))
+            for name, each in by_name(self.read(records)).items()
+        }
+
+        def room(name: str) -> float:
+            clearance = self.rule.clearance(readings[name])
+            return -math.inf if math.isnan(clearance) else clearance
+
+        name = min(readings, key=room)
+        value = readings[name].value
+        return Checked(
+            rule=str(self.rule),
+            value=value if math.isfinite(value) else None,
+            summary=self.rule.summary(readings[name], name),
+            passed=room(name) > 0,
+        )
+
+
+def by_name(parts: T | Mapping[str, T]) -> Mapping[str, T]:
+    """Several parts as they are, or a single one under the empty name."""
+    return parts if isinstance(parts, Mapping) else {"": parts}
+
+
 @dataclass(frozen=True)
 class Amendment:
     """A change to a committed rule.
@@ -99,15 +160,29 @@ class Amendment:
         old, new, reason: a sentence each.
         after_results: whether a published result of the claim came before the change.
         weigh: gives the old rule's evidence, from what the claim's own function is given.
+            Without it, the old rule has the evidence and the range of the rule that followed it.
         rule: the old rule's range, if it is not today's.
+        checks: the old rule's checks, if it had any.
+        on: in a chapter of several subjects, those that the old rule judged, if not today's.
     """
 
     old: str
     new: str
     reason: str
     after_results: bool
-    weigh: Callable[[Any], Findings]
+    weigh: Callable[[Any], Findings] | None = None
     rule: Rule | None = None
+    checks: Sequence[Check] = ()
+    on: Sequence[str] = ()
+
+
+CHECK_ADDED = Amendment(
+    old="The rule has no check.",
+    new="If its check fails, the verdict is inconclusive and uninformative.",
+    reason="A test that could not have told the difference should not decide a claim.",
+    after_results=True,
+)
+"""The amendment of a published rule that gained its checks, and changed in nothing else."""
 
 
 class Amended(Frozen):
@@ -143,6 +218,7 @@ class Judgement(Frozen):
     informative: bool = True
     """False if the evidence could not have decided the claim, which is then inconclusive."""
     why_not: str | None = None
+    checks: tuple[Checked, ...] = ()
     exploratory: bool = False
     pending: bool = False
     """Whether it is untested only because its records are not stored yet."""
@@ -172,14 +248,30 @@ class Claim:
     figures: tuple[str, ...] = ()
     amendments: Sequence[Amendment] = ()
     """Oldest first."""
+    checks: Sequence[Check] = ()
 
     def decide(self, weigh: Callable[[Any], Findings], records: Any) -> Judgement:
         """Judge the evidence that `weigh` finds in the records, and judge by each earlier rule."""
-        earlier = [
-            replace(self, rule=each.rule or self.rule).judge(each.weigh(records))
-            for each in self.amendments
-        ]
-        return self._with_history([*earlier, self.judge(weigh(records))])
+        rule, findings = self.rule, weigh(records)
+        judgements = [self._checked(findings, records)]
+        for old in reversed(self.amendments):
+            if old.weigh:
+                rule, findings = self.rule, old.weigh(records)
+            rule = old.rule or rule
+            earlier = replace(self, rule=rule, checks=old.checks)
+            judgements.insert(0, earlier._checked(findings, records))
+        return self._with_history(judgements)
+
+    def _checked(self, findings: Findings, records: Any) -> Judgement:
+        """The rule's judgement, which a failed check makes inconclusive."""
+        judged = self.judge(findings)
+        if judged.ours is None:
+            return judged
+        checks = [check.apply(records) for check in self.checks]
+        if failed := next((check for check in checks if not check.passed), None):
+            why_not = f"Its check needs {failed.rule}, and this has {failed.summary}."
+            judged = judged.but(verdict="inconclusive", informative=False, why_not=why_not)
+        return judged.but(checks=checks)
 
     def pending(self) -> Judgement:
         """The entry of a claim whose records are not stored yet."""
@@ -203,11 +295,13 @@ class Claim:
         return judgements[-1].but(amendments=steps)
 
     def judge(self, findings: Findings) -> Judgement:
-        """Apply the rule. A claim of several parts is as strong as the weakest, which it shows."""
-        untested = Judgement(**{**vars(self), "rule": str(self.rule), "amendments": ()})
+        """Apply the rule alone. A claim of several parts is as strong as the weakest."""
+        checks = [Checked(rule=str(check.rule)) for check in self.checks]
+        stated = {"rule": str(self.rule), "checks": checks, "amendments": ()}
+        untested = Judgement(**vars(self) | stated)
         if not findings:
             return untested
-        parts = {"": findings} if isinstance(findings, Evidence) else findings
+        parts = by_name(findings)
         if unfit := next((part for part in parts.values() if part.why_not), None):
             return untested.but(
                 n=unfit.n,
@@ -223,14 +317,13 @@ class Claim:
 
         name = min(parts, key=strength)
         weakest, interval = parts[name], parts[name].interval
-        summary = format(interval, self.rule.format).replace("-", "−")
         return untested.but(
             n=weakest.n,
             seeds=weakest.seeds,
             ours=interval.value,
             interval=(interval.low, interval.high),
             detectable=interval.detectable,
-            summary=f"{summary} (weakest: {name})" if name else summary,
+            summary=self.rule.summary(interval, name),
             verdict=self.rule.verdict(interval),
             exploratory=any(part.exploratory for part in parts.values()),
         )

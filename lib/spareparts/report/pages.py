@@ -3,7 +3,7 @@
 Whatever comes from a record or a parameter becomes a text node, and is never parsed as markup.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 from html import escape
 from pathlib import Path
@@ -18,7 +18,7 @@ from sphinx.transforms.post_transforms import SphinxPostTransform
 from sphinx.util import logging
 from sphinx.util.docutils import SphinxDirective
 
-from spareparts.report.claims import Amended, Judgement
+from spareparts.report.claims import CHECK_ADDED, Amended, Checked, Judgement
 from spareparts.report.display import specs
 from spareparts.report.exhibits import OUTPUT, PUBLISHED, Exhibit, Output
 from spareparts.report.markup import Content, box, figure_text, paragraph, raw_html, table
@@ -115,7 +115,8 @@ class ClaimDirective(SphinxDirective):
             "Rule": claim.rule,
             "The paper": claim.paper,
             "Ours": claim.summary,
-            "Uninformative": claim.why_not,
+            "Check": "; ".join(map(_check, claim.checks)),
+            "Uninformative": None if claim.summary else claim.why_not,
             "As published": _published_claims(self.env.srcdir).get(id, ""),
             "Test items": f"{claim.n:,}" if claim.n else "",
             "Seeds": ", ".join(map(str, claim.seeds)),
@@ -163,42 +164,65 @@ class VerdictsDirective(SphinxDirective):
 
 
 class AmendmentsDirective(SphinxDirective):
-    """`{amendments}`: the table of every change to a rule, with the verdicts before and after."""
+    """`{amendments}`: the table of every change to a rule, with the verdicts before and after.
+
+    The claims that gained a check share its words, in the last row.
+    """
 
     def run(self) -> list[nodes.Node]:
-        rows = [
-            self._row(claim, amendment, first=not n)
-            for claim in _in_order(_output(self.env.srcdir).claims())
-            for n, amendment in enumerate(claim.amendments)
-        ]
+        rows, checked = [], []
+        for claim in _in_order(_output(self.env.srcdir).claims()):
+            for change in claim.amendments:
+                if change.new_rule == CHECK_ADDED.new:
+                    checked.append((claim, change))
+                else:
+                    rows.append([self._words([claim], change), _before_and_after(change)])
+        if checked:
+            words = self._words([claim for claim, _ in checked], checked[0][1])
+            rows.append([words, box(*(_in_short(*each) for each in checked), style="change")])
         if not rows:
             return [paragraph("No claim of this run has been amended.", style="pending")]
         return [box(table(["Change", "Verdict"], rows, [False] * 2), style="amendments")]
 
-    def _row(self, claim: Judgement, change: Amended, first: bool) -> list[Content]:
-        def line(label: str, *content: Content) -> nodes.paragraph:
-            return paragraph(nodes.emphasis("", label), " ", *content)
-
-        name = _link(self.env, f"claim-{claim.id}", claim.id)
+    def _words(self, claims: Sequence[Judgement], change: Amended) -> nodes.container:
+        """What changed and why. A claim's first amendment is where its links lead."""
+        links = [_link(self.env, f"claim-{claim.id}", claim.id) for claim in claims]
+        names = [part for link in links for part in (nodes.Text(", "), link)][1:]
+        about = f" {claims[0].claim}" if len(claims) == 1 else ""
         words = box(
-            paragraph(nodes.strong("", "", name, nodes.Text(f" {claim.claim}"))),
-            line("Old rule:", change.old_rule),
-            line("New rule:", change.new_rule),
-            line("Reason:", change.reason),
-            line("A published result came first:", "yes." if change.after_results else "no."),
+            paragraph(nodes.strong("", "", *names, nodes.Text(about))),
+            _line("Old rule:", change.old_rule),
+            _line("New rule:", change.new_rule),
+            _line("Reason:", change.reason),
+            _line("A published result came first:", "yes." if change.after_results else "no."),
             style="change",
         )
-        if first:
-            self.options["name"] = f"amendment-{claim.id}"
-            self.add_name(words)
-        verdicts = box(
-            line("Old:", _badge(change.old_verdict, change.old_verdict)),
-            figure_text(change.old_summary),
-            line("New:", _badge(change.new_verdict, change.new_verdict)),
-            figure_text(change.new_summary),
-            style="change",
-        )
-        return [words, verdicts]
+        for claim in claims:
+            if not self.state.document.has_name(name := f"amendment-{claim.id}".lower()):
+                words.insert(0, target := nodes.target())
+                self.options["name"] = name
+                self.add_name(target)
+        return words
+
+
+def _line(label: str, *content: Content) -> nodes.paragraph:
+    return paragraph(nodes.emphasis("", label), " ", *content)
+
+
+def _before_and_after(change: Amended) -> nodes.container:
+    return box(
+        _line("Old:", _badge(change.old_verdict, change.old_verdict)),
+        figure_text(change.old_summary),
+        _line("New:", _badge(change.new_verdict, change.new_verdict)),
+        figure_text(change.new_summary),
+        style="change",
+    )
+
+
+def _in_short(claim: Judgement, change: Amended) -> nodes.paragraph:
+    old, new = (_badge(verdict, verdict) for verdict in (change.old_verdict, change.new_verdict))
+    same = change.old_verdict == change.new_verdict
+    return _line(f"{claim.id}:", *(["still ", old] if same else ["was ", old, ", is ", new]))
 
 
 class GlueFromAbsentPages(SphinxPostTransform):
@@ -254,9 +278,16 @@ def _published_claims(stage: Path) -> dict[str, str]:
 
 
 def _ours(claim: Judgement, published: str | None) -> nodes.container:
-    notes = [f"Rule: {claim.rule}", *([f"As published: {published}"] if published else [])]
+    notes = [f"Rule: {claim.rule}", *(f"Check: {_check(check)}" for check in claim.checks)]
+    notes += [f"As published: {published}"] if published else []
     under = (paragraph(note, style="small-print") for note in notes)
     return box(figure_text(claim.summary or claim.why_not or "–"), *under, style="ours")
+
+
+def _check(check: Checked) -> str:
+    if check.passed is None:
+        return check.rule
+    return f"{check.rule}, {'passed' if check.passed else 'failed'} with {check.summary}"
 
 
 def _verdict(claim: Judgement) -> nodes.inline:

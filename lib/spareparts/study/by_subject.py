@@ -8,11 +8,12 @@ that are finished, and its captions name the others.
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, NamedTuple
+from itertools import chain
+from typing import Any, NamedTuple, TypeVar
 
 import pandas as pd
 
-from spareparts.report.claims import Amendment, Claim, Evidence, Findings, Rule
+from spareparts.report.claims import Amendment, Check, Claim, Findings, Rule, by_name
 from spareparts.report.figures import Drawing
 from spareparts.report.intervals import Interval
 from spareparts.report.tables import OTHERS
@@ -20,6 +21,7 @@ from spareparts.report.theme import subplots
 from spareparts.study.chapter import Chapter
 from spareparts.study.needs import Needs, Records, answers
 
+T = TypeVar("T")
 Row = dict[str, Any]
 Weigh = Callable[[Any], Findings]
 NO_SUBJECT = "This applies to none of the subjects of this run."
@@ -112,28 +114,47 @@ class BySubject:
         needs: Mapping[str, Needs],
         on: Sequence[str],
         figures: Sequence[str],
+        checks: Sequence[Check] = (),
         amendments: Sequence[Amendment] = (),
     ) -> Callable[[Weigh], None]:
-        """Judge a claim `on` some subjects; in a rerun that has none of them, on its first."""
-        on = [title for title in on if title in needs] or list(needs)[:1]
-        subject, judged = " and ".join(on) or "none", {title: needs[title] for title in on}
+        """Judge a claim `on` some subjects; in a rerun that has none of them, on its first.
 
-        def on_each(weigh: Weigh, records: Records) -> Findings:
-            found = {title: weigh(each) for title, each in answers(judged, records).items()}
-            return found[on[0]] if len(found) == 1 else _parts(found)
+        The decorated function, the checks and the amendments' functions each take one subject.
+        """
+        on = [title for title in on if title in needs] or list(needs)[:1]
+        subject = " and ".join(on) or "none"
+        earlier = [[title for title in old.on if title in needs] or on for old in amendments]
+
+        def on_each(function: Callable[[Any], Any], titles: Sequence[str], records: Records) -> Any:
+            found = {title: function(answers(needs[title], records)) for title in titles}
+            return found[titles[0]] if len(found) == 1 else _parts(found)
+
+        def of_all(checks: Sequence[Check], titles: Sequence[str]) -> list[Check]:
+            return [replace(check, read=partial(on_each, check.read, titles)) for check in checks]
 
         def judge(weigh: Weigh) -> None:
-            self._cases.append(_Case(Claim(id, "", claim, subject, paper, rule), needs, weigh, on))
+            alone = Claim(id, "", claim, subject, paper, rule, checks=checks)
+            self._cases.append(_Case(alone, needs, weigh, on))
             self.chapter.claim(
                 id,
                 claim,
                 subject=subject,
                 paper=paper,
                 rule=rule,
-                needs=judged,
+                needs={title: needs[title] for title in chain(on, *earlier)},
                 figures=figures,
-                amendments=[replace(a, weigh=partial(on_each, a.weigh)) for a in amendments],
-            )(partial(on_each, weigh))
+                checks=of_all(checks, on),
+                amendments=[
+                    replace(
+                        old,
+                        weigh=partial(on_each, old.weigh or weigh, titles)
+                        if old.weigh or old.on
+                        else None,
+                        checks=of_all(old.checks, titles),
+                    )
+                    for old, titles in zip(amendments, earlier, strict=True)
+                ],
+            )(partial(on_each, weigh, on))
 
         return judge
 
@@ -143,8 +164,8 @@ class BySubject:
         rows = {f"{c.claim.id} on {title}": each for c in cases for title, each in c.needs.items()}
         caption = (
             "Each claim's statistic with its 95% interval, and what its rule makes of it. A star "
-            "marks the subjects on which the claim is judged. The last column is the smallest "
-            "true effect that the comparison would detect four times in five."
+            "marks the subjects on which the claim is judged. The last columns are the readings of "
+            "its checks, and the smallest true effect that it would detect four times in five."
         )
         needs, caption = self._finished(rows, caption)
 
@@ -156,8 +177,7 @@ class BySubject:
                 for title in case.needs
                 if f"{case.claim.id} on {title}" in needs
             ]
-            rules = " ".join(f"{case.claim.id}: {case.claim.rule}." for case in cases)
-            return pd.DataFrame(table, dtype=object), rules
+            return pd.DataFrame(table, dtype=object), "\n".join(map(_rules, cases))
 
     def _finished(
         self, needs: Mapping[str, Needs], caption: str
@@ -170,25 +190,30 @@ class BySubject:
         return finished, f"{caption} Pending: {'; '.join(pending)}."
 
 
-def _parts(subjects: Mapping[str, Findings]) -> Findings:
-    """All the subjects' evidence as one claim's, which is untested if any of them has none."""
-    parts: dict[str, Evidence] = {}
+def _parts(subjects: Mapping[str, T | Mapping[str, T] | None]) -> dict[str, T] | None:
+    """All the subjects' evidence, or readings, as one claim's; None if any of them has none."""
+    parts: dict[str, T] = {}
     for title, found in subjects.items():
-        if not found:
+        if found is None or found == {}:
             return None
-        named = {"": found} if isinstance(found, Evidence) else found
-        parts |= {", ".join(filter(None, [title, name])): part for name, part in named.items()}
+        parts |= {", ".join(filter(None, [title, n])): part for n, part in by_name(found).items()}
     return parts
 
 
+def _rules(case: _Case) -> str:
+    checks = "".join(f" Check: {check.rule}." for check in case.claim.checks)
+    return f"{case.claim.id}: {case.claim.rule}.{checks}"
+
+
 def _verdict(case: _Case, title: str, found: Any) -> Row:
-    judged = case.claim.judge(case.weigh(found))
+    judged = case.claim.decide(case.weigh, found)
     return {
         "claim": case.claim.id,
         "subject": title + " *" * (title in case.on),
         "n": judged.n,
         "statistic": judged.interval and Interval(judged.ours or 0.0, *judged.interval),
         "verdict": judged.outcome.replace(" at this scale", ""),
+        "check": "; ".join(check.summary for check in judged.checks if check.summary) or None,
         "detectable": judged.detectable or None,
     }
 

@@ -52,7 +52,7 @@ from spareparts.errors import UserError
 from spareparts.records.record import sources
 from spareparts.records.spec import Fitting
 from spareparts.report import display
-from spareparts.report.claims import Amendment, Claim, Findings, Rule
+from spareparts.report.claims import Amendment, Check, Claim, Findings, Rule
 from spareparts.report.exhibits import Exhibit
 from spareparts.report.figures import Drawing, export_figure
 from spareparts.report.origin import Origin, is_synthetic, written
@@ -137,12 +137,15 @@ class Chapter(Generic[P]):
         rule: Rule,
         needs: Needs,
         figures: Sequence[str] = (),
+        checks: Sequence[Check] = (),
         amendments: Sequence[Amendment] = (),
     ) -> Callable[[Callable[[Records], Findings]], None]:
-        """Judge a claim by its rule, on the evidence that the decorated function returns."""
-        stated = Claim(
-            id, self._settings.chapter, claim, subject, paper, rule, tuple(figures), amendments
-        )
+        """Judge a claim by its rule, on the evidence that the decorated function returns.
+
+        If one of its `checks` fails, the verdict is inconclusive and uninformative.
+        """
+        chapter = self._settings.chapter
+        stated = Claim(id, chapter, claim, subject, paper, rule, tuple(figures), amendments, checks)
 
         def judge(weigh: Callable[[Records], Findings]) -> None:
             records = self._ask("claim", id, needs)
