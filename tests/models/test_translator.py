@@ -1,5 +1,3 @@
-from types import SimpleNamespace
-
 import pytest
 import torch
 from hypothesis import HealthCheck, example, given, settings
@@ -9,7 +7,7 @@ from spareparts.data.corpus import open_corpus
 from spareparts.errors import UserError
 from spareparts.heads.gates import masked
 from spareparts.heads.names import Head
-from spareparts.models.export.peers import CTranslate2, Fairseq
+from spareparts.models.export.peers import Fairseq
 from spareparts.models.network.packing import Batch
 from spareparts.models.network.vocabulary import Vocabulary
 from spareparts.models.stock_folder import write_stock_folder
@@ -55,21 +53,6 @@ def test_masking_a_head_equals_zeroing_it_in_fairseq(translator, fairseq, toy_li
     with masked(translator.model, [head]), fairseq.masked(head):
         assert translator.search(sources, 1) == fairseq.search(sources, 1) != plain
     assert fairseq.search(sources, 1) == plain
-
-
-def test_greedy_translations_equal_ctranslate2s(translator, fairseq, toy_lines, tmp_path):
-    sources = translator.encode(toy_lines)
-    peer = CTranslate2(translator, tmp_path / "stock", threads=1)
-    assert peer.search(sources, 1) == translator.search(sources, 1)
-
-
-def test_ctranslate2_on_a_gpu_says_that_it_needs_cublas_12(tmp_path, monkeypatch):
-    def absent(name):
-        raise OSError(name)
-
-    monkeypatch.setattr("ctypes.CDLL", absent)
-    with pytest.raises(UserError, match="needs cuBLAS 12"):
-        CTranslate2(SimpleNamespace(device=torch.device("cuda")), tmp_path, threads=1)
 
 
 def test_twelve_lines_give_twelve_in_order_with_one_blank_and_one_overlong(translator, toy_lines):

@@ -13,7 +13,8 @@ from spareparts.chapters.speed.specs import TimeDecoding
 from spareparts.data.corpus import open_corpus
 from spareparts.experiments.context import Context
 from spareparts.experiments.stopwatch import Stopwatch, operations, peak_flops
-from spareparts.models.export.peers import CTranslate2, Fairseq
+from spareparts.models.export.engine import CTranslate2
+from spareparts.models.export.peers import Fairseq
 from spareparts.models.stock_folder import write_stock_folder
 from spareparts.models.translator import Ids
 from spareparts.records.record import Measurement
@@ -41,7 +42,7 @@ def run(spec: TimeDecoding, context: Context) -> Measurement:
                 _as_shipped, folder, context.device, sources, beam
             ).result(),
             "fairseq, tuned": Fairseq(folder, context.device).search,
-            "CTranslate2": CTranslate2(translator, folder, spec.threads).search,
+            "CTranslate2": CTranslate2(translator, None, spec.threads, context.device).search,
         }
         for name, search in searches.items():
             watch.enter_batches(name, partial(search, beam=spec.beam), [sources], sources[:WARM_UP])
