@@ -22,6 +22,7 @@ from spareparts.models.language import LanguageModel, WordLstm, vocabulary_of, w
 from spareparts.models.network.vocabulary import EOS, PAD, UNK
 from spareparts.models.plugin import USER_DIR
 from spareparts.records.language import Recurrent
+from spareparts.records.training import Plateau, Stepwise
 
 LINES = ["a b c a", "b <unk> a", "", "d e f g a b"] * 9
 PLAIN = Recurrent(layers=2, width=16)
@@ -111,7 +112,49 @@ def test_it_learns_and_the_trainer_scores_it_as_we_do(tiny_lstm, tmp_path, chang
     assert ours < 0.8 * math.log(len(model.symbols))
 
 
-def test_an_interrupted_training_ends_with_the_same_weights(tiny_lstm, tmp_path, monkeypatch):
+def by_sgd(spec, decay, **changes):
+    settings = {"optimiser": "sgd", "learning_rate": 5, "clip_norm": 0.25, "checkpoint_every": 10}
+    return spec.but(
+        uniform=0.1, recipe=spec.recipe.but(decay=decay, warmup=0, **settings | changes)
+    )
+
+
+def test_sgd_is_zarembas_update_of_a_loss_summed_over_steps(tiny_lstm, tmp_path):
+    spec = by_sgd(
+        tiny_lstm, Stepwise(steady=2, factor=0.5), updates=8, checkpoint_every=2, dropout=0
+    )
+    model, _ = fitted(spec, tmp_path)
+    torch.manual_seed(spec.seed)
+    network, state = WordLstm(spec.model, len(model.symbols)), None
+    network.start_uniform(0.1)
+    learnt = [parameter for parameter in network.parameters() if parameter.requires_grad]
+    streams = spec.recipe.tokens_per_update // spec.steps
+    text = windows(model.encode(open_corpus("toy").texts("train")), streams, spec.steps)
+    for window, share in zip(text, [1, 1, 1, 1, 0.5, 0.5, 0.25, 0.25], strict=False):
+        nats, state = network(window, state)
+        network.zero_grad()
+        nats.mean(dim=1).sum().backward()
+        torch.nn.utils.clip_grad_norm_(learnt, 0.25 * spec.steps)
+        torch.optim.SGD(learnt, lr=share * 5 / spec.steps).step()
+    torch.testing.assert_close(model.network.state_dict(), network.state_dict(), atol=1e-3, rtol=0)
+    assert not model.network.lstm.bias_hh_l0.any()
+
+
+def test_a_plateau_ends_at_its_last_stall_and_keeps_the_best_checkpoint(tiny_lstm, tmp_path):
+    spec = by_sgd(tiny_lstm, Plateau(stalls=2, least_gain=9), checkpoint_every=3)
+    assert list(fitted(spec, tmp_path)[1].valid_losses) == [3, 6, 9]
+    recipe, losses = spec.recipe.but(decay=Plateau(stalls=2)), {1: 5, 2: 4, 3: 4.5, 4: 4.2}
+    assert (recipe.cuts(losses), recipe.final(losses)) == (2, [2])
+
+
+@pytest.mark.parametrize(
+    "decay", [None, Stepwise(steady=1, factor=0.5), Plateau(stalls=3, least_gain=9)]
+)
+def test_an_interrupted_training_ends_with_the_same_weights(
+    tiny_lstm, decay, tmp_path, monkeypatch
+):
+    tiny_lstm = by_sgd(tiny_lstm, decay) if decay else tiny_lstm
+
     def interrupt(done, _):
         if done == 25:
             raise KeyboardInterrupt

@@ -25,7 +25,7 @@ def run(spec: Train, context: Context) -> Measurement:
     data = binarise(corpus, spec.subwords)
     history = Training(spec, data, context.folder, context.device, context.progress).run()
     checkpoints = [checkpoint_path(context.folder, kept.update) for kept in history.checkpoints]
-    averaged = spec.recipe.averaged([kept.update for kept in history.checkpoints])
+    averaged = spec.recipe.final(history.valid_losses)
     weights = average([checkpoint_path(context.folder, update) for update in averaged])
 
     model = build(shape_of(spec))

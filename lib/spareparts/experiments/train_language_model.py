@@ -41,7 +41,7 @@ def fit(
     for split in ("train", "valid"):
         write_text(folder / f"{split}.txt", "".join(f"{line}\n" for line in corpus.texts(split)))
     history = Training(spec, folder, folder, context.device, context.progress, 1, start=start).run()
-    averaged = spec.recipe.averaged([kept.update for kept in history.checkpoints])
+    averaged = spec.recipe.final(history.valid_losses)
     last = [checkpoint_path(folder, update) for update in averaged]
     vocabulary = vocabulary_of(corpus.texts("train"))
     network = WordLstm(spec.model, len(vocabulary))

@@ -62,6 +62,17 @@ class WordLstm(nn.Module):
         shares = torch.cat([head, *(tail.sum()[None] for tail in tails)])
         self.get_parameter("softmax.head.bias").copy_(shares.log())
 
+    @torch.no_grad()
+    def start_uniform(self, bound: float) -> None:
+        """Draw every weight from ±`bound`, and hold the second bias of each gate at zero.
+
+        PyTorch's LSTM adds two biases. Under SGD their sum would learn at twice the rate.
+        """
+        for name, parameter in self.named_parameters():
+            parameter.uniform_(-bound, bound)
+            if "bias_hh" in name:
+                parameter.zero_().requires_grad_(False)
+
     def forward(self, window: Window, state: State | None = None) -> tuple[Tensor, State]:
         """The (steps, streams) nats of each next word, 0 at padding; and the last state."""
         words, following = window

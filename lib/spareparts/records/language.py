@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Literal
 
-from pydantic import PositiveInt, model_validator
+from pydantic import PositiveFloat, PositiveInt, model_validator
 
 from spareparts.records.spec import Fitting, Frozen, Lineage, Split
 from spareparts.records.training import Layers, Recipe, Seed, Width
@@ -45,6 +45,8 @@ class TrainLanguageModel(Fitting):
     recipe: Recipe
     steps: PositiveInt
     """The words through which gradients flow back. States are carried further."""
+    uniform: PositiveFloat | None = None
+    """Zaremba's start: every weight within so much of zero, and one bias to a gate, not two."""
 
     @model_validator(mode="after")
     def _recipe_fits(self) -> "TrainLanguageModel":

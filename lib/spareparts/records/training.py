@@ -1,5 +1,7 @@
 """Specs for training a translator."""
 
+import math
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import (
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
     from spareparts.records.record import Measurement
 
 Share = Annotated[float, Field(ge=0, lt=1)]
+Factor = Annotated[float, Field(gt=0, lt=1)]
 Width = Annotated[int, Field(ge=4, le=16_384)]
 """Sinusoidal positions need two sines and two cosines."""
 Layers = Annotated[int, Field(ge=1, le=256)]
@@ -119,6 +122,34 @@ Model = Annotated[
 """A model of any family. One that names no family is a Transformer."""
 
 
+class Stepwise(Frozen):
+    """A learning rate that is steady for some checkpoints, and is then cut at each."""
+
+    steady: PositiveInt
+    factor: Factor
+
+    def cuts(self, losses: list[float]) -> int:
+        """How often the rate has been cut, after checkpoints with these validation losses."""
+        return max(0, len(losses) + 1 - self.steady)
+
+
+class Plateau(Frozen):
+    """A learning rate that is cut whenever validation stalls. The best checkpoint is kept."""
+
+    stalls: PositiveInt
+    """The training ends when validation has stalled so many times."""
+    factor: Factor = 0.1
+    least_gain: NonNegativeFloat = 1e-3
+    """Nats per token. A checkpoint that gains no more on the best one before it has stalled."""
+
+    def cuts(self, losses: list[float]) -> int:
+        """How often the rate has been cut, after checkpoints with these validation losses."""
+        return sum(
+            loss >= min(losses[:n], default=math.inf) - self.least_gain
+            for n, loss in enumerate(losses)
+        )
+
+
 class Recipe(Frozen):
     """How a model is trained, on label-smoothed cross-entropy."""
 
@@ -127,9 +158,9 @@ class Recipe(Frozen):
     """As fairseq counts them (sentences × longest sentence), over all devices together."""
     learning_rate: PositiveFloat
     warmup: NonNegativeInt
-    decay: Literal["linear", "inverse_sqrt"]
+    decay: Literal["linear", "inverse_sqrt"] | Stepwise | Plateau
     """After the warm-up. The linear decay reaches zero at the last update."""
-    optimiser: Literal["adam", "muon"] = "adam"
+    optimiser: Literal["adam", "muon", "sgd"] = "adam"
     """Muon updates the attention and feed-forward matrices, and leaves the rest to Adam."""
     adam_factor: PositiveFloat = 1.0
     """Beside Muon, Adam's learning rate as a multiple of `learning_rate`."""
@@ -159,10 +190,27 @@ class Recipe(Frozen):
         regular = [update for update in earlier if update not in self.checkpoints_at]
         return [*regular, last][-self.average :]
 
+    def final(self, losses: Mapping[int, float]) -> list[int]:
+        """The same, from each checkpoint's validation loss. A plateau keeps only its best."""
+        if isinstance(self.decay, Plateau):
+            return [min(losses, key=losses.__getitem__)]
+        return self.averaged(list(losses))
+
+    def cuts(self, losses: Mapping[int, float]) -> int:
+        """How often the learning rate has been cut, given each checkpoint's validation loss."""
+        regular = [loss for update, loss in losses.items() if update not in self.checkpoints_at]
+        return 0 if isinstance(self.decay, str) else self.decay.cuts(regular)
+
+    def has_stalled(self, losses: Mapping[int, float]) -> bool:
+        """Whether the training ends here, before its last update."""
+        return isinstance(self.decay, Plateau) and self.cuts(losses) >= self.decay.stalls
+
     @model_validator(mode="after")
     def _can_decay(self) -> "Recipe":
         if self.decay == "inverse_sqrt" and not self.warmup:
             raise ValueError("the inverse square root decay needs a warm-up")
+        if isinstance(self.decay, Plateau) and self.average > 1:
+            raise ValueError("a plateau keeps its best checkpoint, and averages none")
         return self
 
     @model_validator(mode="after")

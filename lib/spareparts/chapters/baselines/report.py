@@ -58,7 +58,7 @@ def schedule(recipe: Recipe) -> dict[str, Any]:
         "tokens per update": recipe.tokens_per_update,
         "peak rate": f"{recipe.learning_rate:g}",
         "warm-up": recipe.warmup,
-        "decay": {"linear": "linear", "inverse_sqrt": "1/√t"}[recipe.decay],
+        "decay": str(recipe.decay).replace("inverse_sqrt", "1/√t"),
     }
 
 

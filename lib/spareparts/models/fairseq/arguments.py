@@ -78,6 +78,7 @@ def language_arguments(spec: TrainLanguageModel, data: Path, start: Path | None)
         **dict(spec.model),
         "cutoffs": ",".join(map(str, spec.model.cutoffs)),
         "start_from": start or "",
+        "uniform": spec.uniform or 0.0,
         "criterion": "spareparts_surprise",
     }
     return [str(data), *flags(options | _common_options(spec))]
@@ -87,23 +88,24 @@ def _common_options(
     spec: Train | TrainLanguageModel, ranks: int = 1, stock: bool = False
 ) -> dict[str, Any]:
     recipe = spec.recipe
-    schedules: dict[str, dict[str, Any]] = {
+    schedules: dict[object, dict[str, Any]] = {
         "linear": {"lr_scheduler": "polynomial_decay", "total_num_update": recipe.updates},
         "inverse_sqrt": {"lr_scheduler": "inverse_sqrt"},
     }
+    betas = {"adam_betas": "(0.9, 0.98)"}
     optimisers: dict[str, dict[str, Any]] = {
-        "adam": {"optimizer": "adam" if stock else "spareparts_adam"},
-        "muon": {"optimizer": "spareparts_muon", "adam_factor": recipe.adam_factor},
+        "adam": {"optimizer": "adam" if stock else "spareparts_adam", **betas},
+        "muon": {"optimizer": "spareparts_muon", "adam_factor": recipe.adam_factor, **betas},
+        "sgd": {"optimizer": "sgd"},
     }
     return {
         "dropout": recipe.dropout,
         **optimisers[recipe.optimiser],
-        "adam_betas": "(0.9, 0.98)",
         "weight_decay": recipe.weight_decay,
         "clip_norm": recipe.clip_norm,
         "lr": recipe.learning_rate,
         "warmup_updates": recipe.warmup,
-        **schedules[recipe.decay],
+        **schedules.get(recipe.decay, {"lr_scheduler": "fixed"}),  # which `Loop` cuts
         "max_update": recipe.updates,
         "seed": spec.seed,
         # A loader thread would draw from the generator that dropout uses, and spoil exact resuming.

@@ -41,6 +41,11 @@ class History(BaseModel):
         return len(self.losses)
 
     @property
+    def valid_losses(self) -> dict[int, float]:
+        """Under each checkpoint's update."""
+        return {kept.update: kept.valid_loss for kept in self.checkpoints}
+
+    @property
     def set_up(self) -> str:
         precision = "mixed precision" if self.mixed_precision else "float32"
         return f"on {self.ranks} device{'s' * (self.ranks > 1)} in {precision}"

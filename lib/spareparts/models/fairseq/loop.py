@@ -74,6 +74,7 @@ class Loop:
         saved = time.monotonic()
         started, cpu_started = saved - history.seconds, time.process_time() - history.cpu_seconds
         for samples in self._updates():
+            self._cut_rate()
             self._update(samples)
             history.seconds = time.monotonic() - started
             history.cpu_seconds = time.process_time() - cpu_started
@@ -83,7 +84,7 @@ class Loop:
             if due and history.updates > checked:
                 self._checkpoint(leads)
                 checked = history.updates
-            if last:
+            if last or recipe.has_stalled(history.valid_losses):
                 break
             if leads and time.monotonic() - saved >= SAVE_SECONDS:
                 save_state(self.trainer, self.epochs, history, self.folder)
@@ -103,6 +104,14 @@ class Loop:
                 self.epochs = self.trainer.get_train_iterator(
                     self.epochs.next_epoch_idx, disable_iterator_cache=True
                 )
+
+    def _cut_rate(self) -> None:
+        """A rate that is cut at checkpoints follows from the history alone, so it resumes."""
+        recipe = self.recipe
+        if not isinstance(recipe.decay, str):
+            cuts = recipe.cuts(self.history.valid_losses)
+            self.trainer.lr_scheduler.lr = recipe.learning_rate * recipe.decay.factor**cuts
+            self.trainer.lr_step_update()
 
     def _update(self, samples: list[Any]) -> None:
         """Makes no update if mixed precision overflows: fairseq then skips these batches."""
@@ -125,12 +134,11 @@ class Loop:
             for sample in self.trainer.get_valid_iterator("valid").next_epoch_itr(shuffle=False):
                 self.trainer.valid_step(sample)
         loss, update = self._loss(meters), self.history.updates
-        if not keep:
-            return
-        log.info("update %d: validation perplexity %.3f", update, math.exp(loss))
         path = checkpoint_path(self.folder, update)
-        with atomic(path) as draft:
-            write_weights(rounded(weights_of(self.trainer.get_model().network)), draft)
+        if keep:
+            log.info("update %d: validation perplexity %.3f", update, math.exp(loss))
+            with atomic(path) as draft:
+                write_weights(rounded(weights_of(self.trainer.get_model().network)), draft)
         batches = len(self.epochs)
         self.history.checkpoints.append(
             Checkpoint(
@@ -139,7 +147,7 @@ class Loop:
                 seconds=self.history.seconds,
                 cpu_seconds=self.history.cpu_seconds,
                 valid_loss=loss,
-                weights=file_hash(path),
+                weights=file_hash(path) if keep else "",
             )
         )
 

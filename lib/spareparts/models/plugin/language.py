@@ -97,14 +97,17 @@ class CarryingLstm(BaseFairseqModel):
         parser.add_argument("--tied", action="store_true", default=False)
         parser.add_argument("--cutoffs", default="", metavar="N,N", help="of an adaptive softmax")
         parser.add_argument("--dropout", type=float, default=0.2, metavar="P")
+        parser.add_argument("--uniform", type=float, default=0.0, metavar="X", help="first weights")
         parser.add_argument("--start-from", default="", metavar="FILE", help="safetensors")
 
     @classmethod
     def build_model(cls, args: Namespace, task: RunningText) -> "CarryingLstm":
         network = WordLstm(recurrent_from_options(vars(args)), len(task.vocabulary), args.dropout)
+        if args.uniform:
+            network.start_uniform(args.uniform)
         if args.start_from:
             load_weights(network, read_weights(path := Path(args.start_from)), path)
-        else:
+        elif not args.uniform:
             network.expect(count_words(task.sentences("train"), len(task.vocabulary)))
         return cls(network)
 

@@ -176,7 +176,7 @@ head_subjects:
     calibration: {corpus: mrpc, split: train, size: 1000}
 
 matrix_subjects:
-  ptb:
+  ptb: &ptb
     title: PTB LSTM
     model:
       corpus: ptb
@@ -209,6 +209,28 @@ matrix_subjects:
     bands: [100, 500, 2000, 5000]
     cutoffs: [2000]
     timed: 400
+  ptb-sgd:
+    <<: *ptb
+    title: PTB LSTM by SGD
+    # Zaremba's small model. His rate of 1 and norm of 5 are of a loss that is summed over 20 steps.
+    model:
+      corpus: ptb
+      seed: 1
+      model: {layers: 2, width: 200}
+      steps: 20
+      uniform: 0.1
+      recipe: &zaremba
+        optimiser: sgd
+        updates: 30212  # thirteen epochs
+        tokens_per_update: 400
+        learning_rate: 20
+        warmup: 0
+        decay: {steady: 4, factor: 0.5}
+        dropout: 0
+        label_smoothing: 0
+        clip_norm: 0.25
+    release: ptb-lstm-sgd
+    retraining: {<<: *zaremba, updates: 27888, learning_rate: 2, decay: {stalls: 3}}
   iwslt:
     title: IWSLT14 sample
     model: iwslt
