@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol, TypeVar
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 State = TypeVar("State", bound="Selectable")
 BLOCK = 50
@@ -23,11 +24,18 @@ class Selectable(Protocol):
 
 
 class SpecialTokens(NamedTuple):
-    """The ids that a search starts from, ends at and never chooses."""
+    """The ids that a search starts from, ends at and never chooses.
+
+    Attributes:
+        forced: the first tokens of every translation. They cost nothing, and count in its length.
+        suppressed: never chosen, like the padding.
+    """
 
     start: int
     end: int
     padding: int
+    forced: tuple[int, ...] = ()
+    suppressed: tuple[int, ...] = ()
 
 
 def batches(lengths: Sequence[int], tokens: int) -> Iterator[list[int]]:
@@ -63,7 +71,9 @@ def top(scores: Tensor, k: int) -> tuple[Tensor, Tensor]:
 def _forbid(scores: Tensor, position: int, full: Tensor, special: SpecialTokens) -> None:
     """No padding, no empty translation, and nothing but the end in rows that are `full`."""
     scores[:, special.padding] = -torch.inf
-    if position == 0:
+    if special.suppressed:
+        scores[:, list(special.suppressed)] = -torch.inf
+    if position == len(special.forced):
         scores[:, special.end] = -torch.inf
     elif full.any():
         ending = scores[full, special.end]
@@ -87,6 +97,9 @@ def greedy_search(
     tokens = torch.full_like(alive, special.start)
     for position in range(written.size(1)):
         logits = step(tokens, cache)
+        if position < len(special.forced):
+            written[:, position] = tokens = torch.full_like(alive, special.forced[position])
+            continue
         _forbid(logits, position, limits[alive] <= position, special)
         tokens = top(logits, 1)[1][:, 0]
         written[alive, position] = tokens
@@ -118,6 +131,9 @@ def beam_search(
 
     for position in range(int(limits.max()) + 1):
         logits = step(written[:, -1], cache)
+        if position < len(special.forced):  # so far, each sentence has one hypothesis
+            written = functional.pad(written, (0, 1), value=special.forced[position])
+            continue
         totals = logits.add_(scores.view(-1, 1) - _log_sum_exp(logits))
         full = limits[alive] <= position
         _forbid(totals, position, full.repeat_interleave(scores.size(1)), special)

@@ -32,14 +32,24 @@ class Output:
         """(ROWS, vocabulary) at a time, with -inf for the words that may not be chosen."""
         for rows, places in zip(states.split(ROWS), position.split(ROWS), strict=True):
             logits = self._project(rows)
+            if self.special.suppressed:
+                logits[:, list(self.special.suppressed)] = -torch.inf
             if self._strict:
+                first = places == len(self.special.forced)
                 logits[:, self.special.padding] = -torch.inf
-                logits[:, self.special.end].masked_fill_(places == 0, -torch.inf)
+                logits[:, self.special.end].masked_fill_(first, -torch.inf)
             yield logits
 
     def best(self, states: Tensor, position: Tensor) -> Tensor:
         """(tokens,) the greedy choice after each state."""
-        return torch.cat([top(logits, 1)[1][:, 0] for logits in self.logits(states, position)])
+        words = torch.cat([top(logits, 1)[1][:, 0] for logits in self.logits(states, position)])
+        return self.force(words, position)
+
+    def force(self, words: Tensor, position: Tensor) -> Tensor:
+        """Put the forced tokens in their places among (tokens,) words."""
+        for place, token in enumerate(self.special.forced):
+            words.masked_fill_(position == place, token)
+        return words
 
     def losses(self, states: Tensor, targets: Tensor) -> Tensor:
         """(tokens,) cross-entropy in nats."""
@@ -68,7 +78,9 @@ class Shortlist:
     def __init__(self, output: Output, states: Tensor, packing: Packing) -> None:
         self._output, self._states, self._packing = output, states, packing
         chunks = output.logits(states, packing.position)
-        parts = [_listed(logits, output.distances) for logits in chunks]
+        # Two more words may be forbidden, and one is left off.
+        count = min(CANDIDATES, len(output.weight) - len(output.special.suppressed) - 3)
+        parts = [_listed(logits, output.distances, count) for logits in chunks]
         self._words, self._radius, best, rest = map(torch.cat, zip(*parts, strict=True))
         self._vectors = embedding(self._words, output.weight).sub_(output.centre)
         self._floor, self._rise = rest - states @ output.centre, best - rest
@@ -77,6 +89,7 @@ class Shortlist:
         """By sentence, the first position at which the choice is not the target, and the choice."""
         owner, position = self._packing.owner, self._packing.position
         words, proven = self._choose(states)
+        words = self._output.force(words, position)
         doubtful = (~proven & self._reached(words != targets)).nonzero()[:, 0]
         if len(doubtful):
             words[doubtful] = self._output.best(states[doubtful], position[doubtful])
@@ -98,9 +111,8 @@ class Shortlist:
         return self._packing.pack(padded.cumsum(dim=1) == padded)
 
 
-def _listed(logits: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+def _listed(logits: Tensor, lengths: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     """Each row's list, its radius, its best logit, and the best logit off the list."""
-    count = min(CANDIDATES, logits.size(1) - 3)  # two words may be forbidden, and one is left off
     best = logits.amax(dim=1)
     nearness, words = top((logits - best[:, None]).div_(lengths), count + 1)
     rest = logits.scatter_(1, words[:, :count], -torch.inf).amax(dim=1)

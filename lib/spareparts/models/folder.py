@@ -13,6 +13,8 @@ from spareparts.files import atomic, file_hash
 from spareparts.models.fairseq.checkpoint import read_checkpoint
 from spareparts.models.fairseq.layout import SUBWORD_FILES, find_checkpoint, find_pieces
 from spareparts.models.fairseq.stock import language_model_of
+from spareparts.models.huggingface.tokeniser import Tokeniser
+from spareparts.models.huggingface.translator import HubTranslator
 from spareparts.models.language import LanguageModel, WordLstm
 from spareparts.models.network.families import build_sliced, heads_of
 from spareparts.models.network.shape import AnyShape
@@ -146,6 +148,8 @@ def _read_folder(folder: Path) -> Translator:
     model = build_sliced(description.shape, description.heads)
     load_weights(model, read_weights(folder / WEIGHTS), folder / WEIGHTS)
     conventions = description.conventions
+    if conventions.segmenter == "huggingface":
+        return HubTranslator.of(model, Tokeniser.load(folder), conventions)
     source, target = (
         Vocabulary.load(folder / f"dict.{side}.txt") for side in conventions.languages
     )

@@ -22,7 +22,7 @@ class Maps(NamedTuple):
     """One example's attention weights, as (surviving heads, queries, keys) on the CPU, by site.
 
     The target's query i predicts its token i. Its key i is the token before that, and at first the
-    end mark. A mixed head's weights on the source and on the target add up to 1 together.
+    start token. A mixed head's weights on the source and on the target add up to 1 together.
     """
 
     source_to_source: dict[Site, Tensor]
@@ -54,7 +54,8 @@ def source_shares(network: Network, examples: Sequence[Example]) -> dict[Head, f
 def _maps(network: Network, examples: list[Example]) -> list[Maps]:
     device = next(network.parameters()).device
     sources = Batch.of([example.source for example in examples], device)
-    previous = Batch.of([example.target for example in examples], device).shifted()
+    previous = Batch.of([example.target for example in examples], device)
+    previous = previous.shifted(network.tokens.start)
     found = [Maps({}, {}, {}) for _ in examples]
 
     def note(site: Site, attention: Attention, inputs: tuple[Any, ...]) -> None:

@@ -1,8 +1,8 @@
-"""The adapter of translators in our own networks: those trained here, and fairseq's."""
+"""The adapter of translators in our own networks: ours, fairseq's and most of Hugging Face's."""
 
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
@@ -25,22 +25,10 @@ from spareparts.models.network.layers import Layer
 from spareparts.models.network.packing import Batch
 from spareparts.models.network.transformer import Transformer
 from spareparts.models.network.weights import load_weights, read_weights
-from spareparts.models.preparation import is_tokenised
 from spareparts.models.published import stock_folder
 from spareparts.models.stock_folder import write_stock_folder
 from spareparts.models.tasks.translation import Progress, TranslationAdapter, capped_length
-from spareparts.models.translator import SPECIAL_TOKENS, Ids, Translator
-
-
-class CappedTranslator(Translator):
-    """Stops a translation where T5's does. A ruined model would ramble up to the usual limit."""
-
-    @classmethod
-    def of(cls, translator: Translator) -> "CappedTranslator":
-        return cls(*(getattr(translator, field.name) for field in fields(translator)))
-
-    def limit(self, source_length: int) -> int:
-        return min(capped_length(source_length), super().limit(source_length))
+from spareparts.models.translator import Conventions, Ids, Translator
 
 
 @family("fairseq")
@@ -66,28 +54,37 @@ class TranslatorSubject(TranslationAdapter):
                 )
         else:
             found = open_translator(stock_folder(name), languages=(source, target), device=device)
-        return cls(CappedTranslator.of(found) if request.capped else found)
+        return cls(replace(found, cap=capped_length) if request.capped else found)
 
     @property
     def network(self) -> Network:
         return self.translator.model
 
     @property
+    def conventions(self) -> Conventions:
+        return self.translator.conventions
+
+    @property
+    def unknown(self) -> int:
+        """The id of a subword that it does not know."""
+        return self.network.tokens.unknown
+
+    @property
     def writes_lowercase(self) -> bool:
         return self.translator.is_lowercase(TARGET)
 
     def takes(self, tokenised_source: bool, tokenised_target: bool) -> bool:
-        how = self.translator.conventions
-        if how.tokeniser == "moses":
+        if self.conventions.tokeniser == "moses":
             return tokenised_source == tokenised_target
-        both = tokenised_source and tokenised_target
-        return not both or is_tokenised(self.translator.source, bpe=how.segmenter == "bpe")
+        if self.conventions.segmenter == "huggingface":
+            return super().takes(tokenised_source, tokenised_target)
+        return not (tokenised_source and tokenised_target) or self.translator.learnt_tokenised
 
     def for_text(self, tokenised: bool) -> "TranslatorSubject":
         return replace(self, tokenised=tokenised)
 
     def positions(self, side: int) -> int:
-        return (self.network.shape.encoder, self.network.shape.decoder)[side].positions
+        return self.translator.positions(side)
 
     def encode(self, sentences: Sequence[str], side: int = SOURCE) -> list[Ids]:
         return self.translator.encode(sentences, side, self.tokenised)
@@ -141,9 +138,8 @@ class TranslatorSubject(TranslationAdapter):
         else:
             swept = self.without_each(heads, lambda: self.translator.search(sources, beam=1))
         for head, found in swept:
-            unless_blank = [
-                ids if len(s) > 1 else [] for s, ids in zip(sources, found, strict=True)
-            ]
+            pairs = zip(sources, found, strict=True)
+            unless_blank = [[] if self.translator.is_blank(s) else ids for s, ids in pairs]
             yield head, self.translator.decode(unless_blank, self.tokenised)
 
     def sweep_losses(
@@ -175,12 +171,16 @@ class TranslatorSubject(TranslationAdapter):
         if not isinstance(self.network, Transformer):
             raise UserError(f"Our {self.network.shape.family} model has no blocks for fast sweeps.")
         network, blocks = self.network, [self._block(site) for site in self.attentions()]
+        table, last_norm = network.output.weight, network.decoder.layer_norm
+        if (bias := network.output.bias) is not None:  # one more column, for a state's constant 1
+            table = torch.cat([table, bias[:, None]], dim=1)
+            last_norm = nn.Sequential(last_norm, nn.ConstantPad1d((0, 1), 1.0))
         return EncoderDecoder.of(
             network,
             blocks,
             (network.encoder.embed, network.decoder.embed),
-            (network.encoder.layer_norm, network.decoder.layer_norm),
-            Output(network.output.weight, SPECIAL_TOKENS, strict=True),
+            (network.encoder.layer_norm, last_norm),
+            Output(table, network.special, strict=True),
         )
 
     def _block(self, site: Site) -> Block:

@@ -15,16 +15,15 @@ from spareparts.checks import check_lines, check_search
 from spareparts.data.languages import base_language
 from spareparts.data.moses import Moses, lower
 from spareparts.data.subwords import BpeCodes, SentencePieces, Subwords
-from spareparts.evaluation.decoding import SpecialTokens, batches, beam_search, greedy_search
+from spareparts.evaluation.decoding import batches, beam_search, greedy_search
 from spareparts.models.fairseq.layout import SUBWORD_FILES
 from spareparts.models.network.base import Network
 from spareparts.models.network.packing import Batch
-from spareparts.models.network.vocabulary import EOS, PAD, Vocabulary
+from spareparts.models.network.vocabulary import Vocabulary
 from spareparts.models.paragraphs import PARAGRAPH, joined, parts_of
-from spareparts.models.preparation import moses_for, sentence_length
+from spareparts.models.preparation import is_tokenised, moses_for, sentence_length
 from spareparts.records.spec import Frozen
 
-SPECIAL_TOKENS = SpecialTokens(start=EOS, end=EOS, padding=PAD)
 LIMIT = 200
 """A translation stops at this many subwords, as in fairseq, or at twice its source's if more."""
 BATCH_TOKENS = 8192
@@ -45,7 +44,7 @@ class Conventions(Frozen):
     """How the model's training text was written, which a checkpoint does not record."""
 
     languages: tuple[str, str]
-    segmenter: Literal["sentencepiece", "bpe"] = "sentencepiece"
+    segmenter: Literal["sentencepiece", "bpe", "huggingface"] = "sentencepiece"
     tokeniser: Literal["none", "moses"] = "none"
     lowercase: bool = False
 
@@ -54,8 +53,11 @@ class Conventions(Frozen):
 class Translator:
     """A network with its dictionaries, its subwords and its conventions.
 
+    A Hugging Face model's is a `HubTranslator`, which leaves the text to that model's tokeniser.
+
     Attributes:
         subwords_path: a sentencepiece model, or a file of BPE codes.
+        cap: from a source's length to the most subwords of its translation, if below the usual.
     """
 
     model: Network
@@ -63,6 +65,7 @@ class Translator:
     target: Vocabulary
     subwords_path: Path
     conventions: Conventions
+    cap: Callable[[int], int] | None = None
 
     @cached_property
     def subwords(self) -> Subwords:
@@ -101,18 +104,18 @@ class Translator:
         return [joined(islice(texts, len(line))) for line in parts]
 
     def encode(self, lines: Sequence[str], side: int = 0, tokenised: bool = False) -> list[Ids]:
-        """The ids of source (side 0) or target (side 1) lines, each ending with `</s>`."""
+        """The ids of source (side 0) or target (side 1) lines, with `</s>` and any tags."""
         check_lines(lines)
         if self.conventions.tokeniser == "moses" and not tokenised:
             lines = list(map(self._moses[side].tokenise, lines))
         if self.is_lowercase(side):
             lines = list(map(lower, lines))
         vocabulary = (self.source, self.target)[side]
-        return [vocabulary.encode(self.subwords.split(line)) for line in lines]
+        return [self._framed(vocabulary.encode(self.subwords.split(x))[:-1], side) for x in lines]
 
     def decode(self, translations: Sequence[Ids], tokenised: bool = False) -> list[str]:
         """The text of each list of target ids. With `tokenised`, it is not detokenised."""
-        lines = [self.subwords.join(self.target.decode(ids)) for ids in translations]
+        lines = [self.subwords.join(self.target.decode(self._bare(ids))) for ids in translations]
         if self.conventions.tokeniser == "moses" and not tokenised:
             return list(map(self._moses[1].detokenise, lines))
         return lines
@@ -126,9 +129,23 @@ class Translator:
             return self.conventions.lowercase
         return (self.source, self.target)[side].lowercase
 
+    @property
+    def learnt_tokenised(self) -> bool:
+        """Whether its dictionary shows that its training text was tokenised."""
+        return is_tokenised(self.source, bpe=self.conventions.segmenter == "bpe")
+
+    def is_blank(self, source: Ids) -> bool:
+        """Whether these ids stand for no text, so that there is nothing to translate."""
+        return len(source) <= self._marks
+
+    def positions(self, side: int) -> int:
+        """The most ids that a source (side 0) or a target (side 1) may have."""
+        return (self.model.shape.encoder, self.model.shape.decoder)[side].positions
+
     def limit(self, source_length: int) -> int:
         """The most subwords that a translation may have."""
-        return min(max(LIMIT, 2 * source_length), self.model.shape.decoder.positions - 1)
+        usual = min(max(LIMIT, 2 * source_length), self.positions(1) - 1)
+        return min(self.cap(source_length), usual) if self.cap else usual
 
     @torch.inference_mode()
     def search(
@@ -138,13 +155,16 @@ class Translator:
         length_penalty: float = 1.0,
         progress: Callable[[int, int], None] | None = None,
     ) -> list[Ids]:
-        """The best translation of each source, without `</s>`. Arguments are as in `translate`."""
+        """The best translation of each source: any forced tokens and its subwords, without `</s>`.
+
+        The arguments are as in `translate`.
+        """
         check_search(beam, length_penalty)
         found: dict[int, Ids] = {}
         for chosen in batches([len(ids) for ids in sources], batch_tokens(beam)):
             batch = Batch.of([sources[n] for n in chosen], self.device)
             limits = batch.lengths.new_tensor([self.limit(len(sources[n])) for n in chosen])
-            common = (self.model.step, self.model.start(batch), limits, SPECIAL_TOKENS)
+            common = (self.model.step, self.model.start(batch), limits, self.model.special)
             best = (
                 greedy_search(*common) if beam == 1 else beam_search(*common, beam, length_penalty)
             )
@@ -175,6 +195,22 @@ class Translator:
         ):
             words.save(folder / f"dict.{language}.txt")
 
+    def _framed(self, subwords: Ids, side: int) -> Ids:
+        tokens = self.model.tokens
+        if side == 0:
+            return [*tokens.source_prefix, *subwords, *tokens.source_suffix]
+        return [*tokens.target_prefix, *subwords, tokens.end]
+
+    def _bare(self, translation: Ids) -> Ids:
+        """Without the tags that came before its subwords."""
+        tags = self.model.tokens.target_prefix
+        return [n for n in translation if n not in tags] if tags else translation
+
+    @cached_property
+    def _marks(self) -> int:
+        """The ids in a source that are not its subwords."""
+        return len(self.encode([""])[0])
+
     @cached_property
     def _languages(self) -> list[str]:
         return list(map(base_language, self.conventions.languages))
@@ -191,11 +227,11 @@ class Translator:
         """What to translate for one line: nothing if it is blank, and several parts if long."""
 
         def count(text: str) -> int:
-            return len(self.encode([text], 0, tokenised)[0]) - 1
+            return len(self.encode([text], 0, tokenised)[0]) - self._marks
 
-        usual, most = self._sentence_length, self.model.shape.encoder.positions - 1
+        usual, most = self._sentence_length, self.positions(0) - self._marks
         parts = self.encode([line], 0, tokenised)
-        if len(parts[0]) - 1 > (min(PARAGRAPH * usual, most) if paragraphs else most):
+        if len(parts[0]) - self._marks > (min(PARAGRAPH * usual, most) if paragraphs else most):
             texts = parts_of(line, self._languages[0], count, usual, most)
             parts = self.encode(list(texts), 0, tokenised)
-        return [ids for ids in parts if ids != [EOS]]
+        return [ids for ids in parts if not self.is_blank(ids)]

@@ -36,7 +36,7 @@ from spareparts.methods import EXTENDED, GroupReduce, Quantisation, Svd
 from spareparts.models.fairseq import loop
 from spareparts.models.folder import open_language_model, open_translator, save_language_model
 from spareparts.models.language import LanguageModel, WordLstm
-from spareparts.models.subject import CappedTranslator
+from spareparts.models.tasks.translation import capped_length
 from spareparts.records.sample import Sample
 
 TEST = Sample(corpus="toy", split="test", size=40)
@@ -200,7 +200,8 @@ def test_what_a_model_lacks_is_refused(run, folders, trained):
 def test_a_translators_table_has_both_sides_counts_and_its_bleu_is_sacrebleus(trained, context):
     spec = specs.Compress(model=trained.spec, **ON, method=GroupReduce(), rates=(2,))
     found = compress.run(spec, context)
-    translator = CappedTranslator.of(open_translator(trained.folder, device="cpu"))
+    translator = open_translator(trained.folder, device="cpu")
+    translator.cap = capped_length
     sides = zip(*open_corpus("toy").pairs("train"), strict=True)
     text = [ids for side, lines in enumerate(sides) for ids in translator.encode(lines, side)]
     counts = count_words(text, len(translator.target))

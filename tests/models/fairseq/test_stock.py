@@ -115,9 +115,9 @@ def test_the_layout_of_early_releases_is_read(plain, altered):
         (lambda s: setattr(s["cfg"]["model"], "arch", "lstm"), "unsupported architecture 'lstm'"),
         (
             lambda s: setattr(s["cfg"]["model"], "encoder_learned_pos", True),
-            "--encoder-learned-pos",
+            "lacks encoder.embed_positions.weight",
         ),
-        (lambda s: setattr(s["cfg"]["model"], "activation_fn", "tanh"), "activation 'tanh'"),
+        (lambda s: setattr(s["cfg"]["model"], "activation_fn", "mish"), "activation 'mish'"),
         (lambda s: setattr(s["cfg"]["model"], "quant_noise_pq", 0.1), "--quant-noise-pq"),
         (lambda s: s["model"]["encoder.layers.0.fc1.bias"].fill_(torch.nan), "fc1.bias has NaN"),
         (

@@ -12,7 +12,8 @@ MARKERS = {
     for side in ("encoder", "decoder")
     for name, value in (("version", 3.0), ("embed_positions._float_tensor", 0.0))
 }
-"""Buffers that fairseq expects in a checkpoint, though they hold no weights."""
+"""Buffers that fairseq expects in a checkpoint, though they hold no weights. Learned
+positions have none."""
 SPARE = re.compile(
     r".*embed_positions\.weights|encoder\.layers\.\d+\.(in_proj|out_proj|fc1|fc2)_(weight|bias)"
 )
@@ -21,7 +22,8 @@ SPARE = re.compile(
 
 def to_stock(weights: Weights) -> dict[str, Tensor]:
     """A state dictionary as fairseq's own Transformer has it."""
-    return {**weights, **{name: torch.tensor([value]) for name, value in MARKERS.items()}}
+    wanted = (name for name in MARKERS if name.replace("_float_tensor", "weight") not in weights)
+    return {**weights, **{name: torch.tensor([MARKERS[name]]) for name in wanted}}
 
 
 def from_stock(stock: Weights) -> dict[str, Tensor]:

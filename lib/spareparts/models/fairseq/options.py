@@ -8,11 +8,13 @@ from pydantic import ValidationError
 from spareparts.errors import UserError
 from spareparts.models.network.shape import (
     POSITIONS,
+    Activation,
     AnyShape,
     CoordinatedShape,
     LstmShape,
     Shape,
     Side,
+    Tokens,
 )
 from spareparts.records.language import Recurrent
 
@@ -26,9 +28,6 @@ UNSUPPORTED = (
     "adaptive_softmax_cutoff",
     "base_layers",
     "cross_self_attention",
-    "decoder_learned_pos",
-    "encoder_learned_pos",
-    "layernorm_embedding",
     "merge_src_tgt_embed",
     "no_cross_attention",
     "no_decoder_final_norm",
@@ -36,6 +35,9 @@ UNSUPPORTED = (
     "quant_noise_pq",  # which adds a layer after the embeddings
 )
 """Options that change what a trained model computes. None that acts only in training is here."""
+
+ACTIVATIONS: dict[str, Activation] = {"gelu_fast": "gelu_tanh", "gelu_accurate": "gelu_tanh"}
+"""Those that fairseq names otherwise than we do."""
 
 Options = Mapping[str, Any]
 """By their flat names, such as `encoder_embed_dim`. Their values are not yet validated."""
@@ -75,25 +77,40 @@ def _transformer_shape(options: Options, source: dict[str, int], target: dict[st
             feed_forward=options[f"{name}_ffn_embed_dim"],
             heads=options[f"{name}_attention_heads"],
             pre_norm=options.get(f"{name}_normalize_before", False),
+            position_kind="learned" if options.get(f"{name}_learned_pos") else "fairseq",
             **words,
         )
 
     all_tied = options.get("share_all_embeddings")
     decoder_tied = options.get("share_decoder_input_output_embed")
+    activation = options.get("activation_fn", "relu")
     return Shape(
         width=options["encoder_embed_dim"],
         encoder=side("encoder", source),
         decoder=side("decoder", target),
         tied="all" if all_tied else "decoder" if decoder_tied else "none",
-        activation=options.get("activation_fn", "relu"),
+        activation=ACTIVATIONS.get(str(activation), activation),
         scale_embedding=not options.get("no_scale_embedding"),
+        embedding_norm=bool(options.get("layernorm_embedding")),
     )
 
 
 def options_from_shape(shape: Shape) -> dict[str, object]:
     """The inverse of `shape_from_options`, for a Transformer."""
+    sides = shape.encoder, shape.decoder
+    lacking = {
+        "layers of different widths": any(isinstance(s.feed_forward, tuple) for s in sides),
+        "Marian's positions": any(side.position_kind == "marian" for side in sides),
+        "an output bias": shape.output_bias,
+        "language tags, or other special tokens than its own": shape.tokens != Tokens(),
+    }
+    for what, needed in lacking.items():
+        if needed:
+            raise UserError(f"Plain fairseq cannot load a model with {what}.")
+    theirs = {ours: name for name, ours in ACTIVATIONS.items()}
     options: dict[str, object] = {
-        "activation_fn": shape.activation,
+        "activation_fn": theirs.get(shape.activation, shape.activation),
+        "layernorm_embedding": shape.embedding_norm,
         "no_scale_embedding": not shape.scale_embedding,
         "share_all_embeddings": shape.tied == "all",
         "share_decoder_input_output_embed": shape.tied != "none",
@@ -107,6 +124,7 @@ def options_from_shape(shape: Shape) -> dict[str, object]:
             f"{name}_ffn_embed_dim": side.feed_forward,
             f"{name}_attention_heads": side.heads,
             f"{name}_normalize_before": side.pre_norm,
+            f"{name}_learned_pos": side.position_kind == "learned",
         }
     return options
 

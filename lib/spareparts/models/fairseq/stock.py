@@ -14,7 +14,9 @@ from spareparts.models.network.families import build
 from spareparts.models.network.vocabulary import Vocabulary
 from spareparts.models.network.weights import load_weights
 
-TRANSFORMERS = re.compile(r"(spareparts_)?transformer(_(tiny|align|iwslt_.*|wmt_.*|vaswani_.*))?")
+TRANSFORMERS = re.compile(
+    r"(spareparts_)?transformer(_(tiny|align|iwslt_.*|wmt_.*|vaswani_.*))?|m?bart_(base|large).*"
+)
 WORD_LSTM = "spareparts_word_lstm"
 TAGGING_TASKS = ("translation_moe", "translation_from_pretrained_xlm")
 """Like the multilingual tasks, these add symbols that the dictionaries' files do not list."""

@@ -6,10 +6,11 @@ from typing import Any, Generic, TypeVar
 
 from torch import Tensor, nn
 
+from spareparts.evaluation.decoding import SpecialTokens
 from spareparts.heads.names import Site
 from spareparts.models.network.attention import Attention, Memory
 from spareparts.models.network.packing import Batch
-from spareparts.models.network.shape import AnyShape
+from spareparts.models.network.shape import AnyShape, Tokens
 from spareparts.models.network.stack import Stack
 from spareparts.products import Linear
 
@@ -46,10 +47,10 @@ class Cache:
 class Network(nn.Module, ABC, Generic[ItsShape]):
     """An encoder, a decoder and an output layer, with the tables tied as the shape says."""
 
-    def __init__(self, shape: ItsShape, encoder: Stack, decoder: Stack) -> None:
+    def __init__(self, shape: ItsShape, encoder: Stack, decoder: Stack, bias: bool = False) -> None:
         super().__init__()
         self.shape, self.encoder, self.decoder = shape, encoder, decoder
-        output = Linear(shape.width, shape.decoder.vocabulary, bias=False)
+        output = Linear(shape.width, shape.decoder.vocabulary, bias=bias)
         nn.init.normal_(output.weight, std=shape.width**-0.5)
         decoder.output_projection = output
         if shape.tied == "all":
@@ -61,6 +62,17 @@ class Network(nn.Module, ABC, Generic[ItsShape]):
     def output(self) -> nn.Linear:
         """The layer that turns the decoder's states into logits."""
         return self.decoder.output_projection
+
+    @property
+    def tokens(self) -> Tokens:
+        """The ids with a meaning of their own."""
+        return Tokens()
+
+    @property
+    def special(self) -> SpecialTokens:
+        """Those of them that a search needs."""
+        t = self.tokens
+        return SpecialTokens(t.start, t.end, t.padding, t.forced, t.suppressed)
 
     @abstractmethod
     def attentions(self) -> dict[Site, Attention]:
@@ -91,4 +103,4 @@ class Network(nn.Module, ABC, Generic[ItsShape]):
 
     def forward(self, sources: Batch, targets: Batch) -> Tensor:
         """The (tokens, vocabulary) logits of every target token, given those before it."""
-        return self.output(self.force(targets.shifted(), self.start(sources)))
+        return self.output(self.force(targets.shifted(self.tokens.start), self.start(sources)))

@@ -41,7 +41,7 @@ class Coordinated(Network[CoordinatedShape]):
                 shape.width,
                 words,
                 rates,
-                (kind(shape.width, shape, rates, cross) for _ in range(layers)),
+                (kind(shape.width, shape, shape.feed_forward, rates, cross) for _ in range(layers)),
                 last_norm=shape.pre_norm and last_norm,
                 positions=shape.positions,
                 side_vector=shape.side_vectors,

@@ -1,25 +1,37 @@
 """Transformer layers, on packed (tokens, width) activations and with fairseq's parameter names."""
 
+from collections.abc import Callable
+from functools import partial
+
 from torch import Tensor, nn
 
 from spareparts.models.network.attention import Attention, Memory
 from spareparts.models.network.dropout import Dropout
 from spareparts.models.network.packing import Batch
-from spareparts.models.network.shape import Dropouts, Side
+from spareparts.models.network.shape import Activation, Dropouts, Side
 from spareparts.products import Linear
 from spareparts.records.training import Attentive
 
+ACTIVATIONS: dict[Activation, Callable[[], nn.Module]] = {
+    "relu": partial(nn.ReLU, inplace=True),
+    "gelu": nn.GELU,
+    "gelu_tanh": partial(nn.GELU, approximate="tanh"),
+    "swish": nn.SiLU,
+    "tanh": nn.Tanh,
+}
+
 
 class Layer(nn.Module):
-    """Self-attention, then attention to the source if `cross`, then a feed-forward block."""
+    """Self-attention, then attention to the source if `cross`, then feed-forward `units`."""
 
     def __init__(
         self,
         width: int,
         side: Side | Attentive,
+        units: int,
         dropouts: Dropouts,
         cross: bool,
-        activation: str = "relu",
+        activation: Activation = "relu",
     ) -> None:
         super().__init__()
         heads = tuple(range(1, side.heads + 1))
@@ -29,10 +41,10 @@ class Layer(nn.Module):
         if cross:
             self.encoder_attn = Attention(width, width // side.heads, heads, dropouts.attention)
             self.encoder_attn_layer_norm = nn.LayerNorm(width)
-        self.fc1 = Linear(width, side.feed_forward)
-        self.fc2 = Linear(side.feed_forward, width)
+        self.fc1 = Linear(width, units)
+        self.fc2 = Linear(units, width)
         self.final_layer_norm = nn.LayerNorm(width)
-        self.activation = nn.ReLU(inplace=True) if activation == "relu" else nn.GELU()
+        self.activation = ACTIVATIONS[activation]()
         self.activation_dropout = Dropout(dropouts.activation)
         self.dropout = Dropout(dropouts.residual)
 

@@ -43,9 +43,9 @@ class Batch(Packing):
         real = padded != PAD
         return cls(padded[real], real.sum(dim=1))
 
-    def shifted(self) -> "Batch":
-        """What a decoder reads to predict these tokens: the end mark, then all but the last."""
-        return Batch(self.tokens.roll(1).masked_fill(self.position == 0, EOS), self.lengths)
+    def shifted(self, start: int = EOS) -> "Batch":
+        """What a decoder reads to predict these tokens: `start`, then all but the last."""
+        return Batch(self.tokens.roll(1).masked_fill(self.position == 0, start), self.lengths)
 
     @cached_property
     def padding_mask(self) -> Tensor:

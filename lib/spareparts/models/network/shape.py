@@ -1,13 +1,25 @@
 """Everything that decides a network's parameters and function, as validated, typed fields."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import (
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+    model_validator,
+)
 
+from spareparts.models.network.vocabulary import EOS, PAD, UNK
 from spareparts.records.spec import Frozen
 from spareparts.records.training import Coordinated, Lstm, Tied
 
 POSITIONS = 1024
+
+Activation = Literal["relu", "gelu", "gelu_tanh", "swish", "tanh"]
+PositionKind = Literal["fairseq", "marian", "learned"]
+"""The sinusoids of fairseq and M2M100, those of Marian, or a table as in BART."""
 
 
 def _check_tables(shape: "AnyShape") -> "AnyShape":
@@ -16,35 +28,96 @@ def _check_tables(shape: "AnyShape") -> "AnyShape":
     return shape
 
 
-class Side(Frozen):
+class Optioned(Frozen):
+    """Its `options` are written only where they are used, so a plain model's hash is stable."""
+
+    options: ClassVar[tuple[str, ...]]
+
+    @model_serializer(mode="wrap")
+    def _without_unused(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        fields = type(self).model_fields
+        unused = {name for name in self.options if getattr(self, name) == fields[name].default}
+        return {name: value for name, value in dump(self).items() if name not in unused}
+
+
+class Tokens(Frozen):
+    """The ids with a meaning of their own, for one direction. The defaults are fairseq's.
+
+    A source is `source_prefix`, its subwords and `source_suffix`. A target is `target_prefix`, its
+    subwords and `end`. The decoder reads `start` before the target.
+    """
+
+    start: NonNegativeInt = EOS
+    end: NonNegativeInt = EOS
+    padding: NonNegativeInt = PAD
+    unknown: NonNegativeInt = UNK
+    source_prefix: tuple[NonNegativeInt, ...] = ()
+    source_suffix: tuple[NonNegativeInt, ...] = (EOS,)
+    target_prefix: tuple[NonNegativeInt, ...] = ()
+    forced: tuple[NonNegativeInt, ...] = ()
+    """A search writes these first, such as the target language's tag."""
+    suppressed: tuple[NonNegativeInt, ...] = ()
+    """A search never writes these, nor the padding."""
+
+
+class Side(Optioned):
     """The encoder's or the decoder's part of a shape."""
+
+    options = ("position_kind",)
 
     vocabulary: PositiveInt
     layers: PositiveInt
-    feed_forward: PositiveInt
+    feed_forward: PositiveInt | tuple[NonNegativeInt, ...]
+    """The hidden units of every layer's feed-forward block, or those of each layer in turn."""
     heads: PositiveInt
     """In each attention block, before any are removed."""
     pre_norm: bool
     positions: PositiveInt = POSITIONS
     """The longest sentence that it takes, in subwords."""
+    position_kind: PositionKind = "fairseq"
+
+    @property
+    def units(self) -> tuple[int, ...]:
+        """The hidden units of each layer's feed-forward block."""
+        given = self.feed_forward
+        return (given,) * self.layers if isinstance(given, int) else given
+
+    def with_units(self, units: tuple[int, ...]) -> "Side":
+        """The same side with a layer for each of these numbers of hidden units."""
+        alike = len(set(units)) == 1 and units[0]
+        return self.but(layers=len(units), feed_forward=alike or units)
 
 
-class Shape(Frozen):
-    """An encoder-decoder Transformer with sinusoidal positions."""
+class Shape(Optioned):
+    """An encoder-decoder Transformer: fairseq's, Marian, BART, mBART or M2M100."""
+
+    options = ("embedding_norm", "output_bias", "tokens")
 
     family: Literal["transformer"] = "transformer"
     width: PositiveInt
     encoder: Side
     decoder: Side
     tied: Tied
-    activation: Literal["relu", "gelu"] = "relu"
+    activation: Activation = "relu"
     scale_embedding: bool = True
+    embedding_norm: bool = False
+    """Whether the sum of a word's and its position's vectors is normalised, as in BART."""
+    output_bias: bool = False
+    tokens: Tokens = Tokens()
 
     @model_validator(mode="after")
     def _parts_fit(self) -> "Shape":
         for side in (self.encoder, self.decoder):
             if self.width % side.heads:
                 raise ValueError(f"{side.heads} heads do not divide a width of {self.width}")
+            if len(side.units) != side.layers:
+                raise ValueError(f"{len(side.units)} feed-forward widths for {side.layers} layers")
+        t = self.tokens
+        read = (t.padding, t.unknown, *t.source_prefix, *t.source_suffix)
+        written = (t.padding, t.start, t.end, *t.target_prefix, *t.forced, *t.suppressed)
+        for ids, side in ((read, self.encoder), (written, self.decoder)):
+            if max(ids) >= side.vocabulary:
+                raise ValueError(f"the token {max(ids)} is beyond a table of {side.vocabulary}")
         return self
 
     _tables_fit = model_validator(mode="after")(_check_tables)

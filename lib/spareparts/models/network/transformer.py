@@ -8,7 +8,7 @@ from spareparts.models.network.attention import Attention
 from spareparts.models.network.base import Cache, Network
 from spareparts.models.network.layers import Layer
 from spareparts.models.network.packing import Batch
-from spareparts.models.network.shape import Dropouts, Shape, Side
+from spareparts.models.network.shape import Dropouts, Shape, Side, Tokens
 from spareparts.models.network.stack import Stack
 
 
@@ -16,15 +16,38 @@ class Transformer(Network[Shape]):
     """An encoder-decoder Transformer."""
 
     def __init__(self, shape: Shape, dropouts: Dropouts | None = None) -> None:
-        width, rates, scaled = shape.width, dropouts or Dropouts(), shape.scale_embedding
+        width, rates = shape.width, dropouts or Dropouts()
 
         def stack(side: Side, cross: bool) -> Stack:
-            layers = (
-                Layer(width, side, rates, cross, shape.activation) for _ in range(side.layers)
+            return Stack(
+                width,
+                side,
+                rates,
+                (Layer(width, side, units, rates, cross, shape.activation) for units in side.units),
+                last_norm=side.pre_norm,
+                scaled=shape.scale_embedding,
+                position_kind=side.position_kind,
+                embedding_norm=shape.embedding_norm,
+                padding=shape.tokens.padding,
             )
-            return Stack(width, side, rates, layers, last_norm=side.pre_norm, scaled=scaled)
 
-        super().__init__(shape, stack(shape.encoder, cross=False), stack(shape.decoder, cross=True))
+        encoder, decoder = stack(shape.encoder, cross=False), stack(shape.decoder, cross=True)
+        super().__init__(shape, encoder, decoder, shape.output_bias)
+
+    @property
+    def tokens(self) -> Tokens:
+        return self.shape.tokens
+
+    def update_shape(self) -> None:
+        """Make `shape` true again, after layers or feed-forward units were removed."""
+        encoder, decoder = (
+            side.with_units(tuple(len(layer.fc1.weight) for layer in stack.layers))
+            for side, stack in (
+                (self.shape.encoder, self.encoder),
+                (self.shape.decoder, self.decoder),
+            )
+        )
+        self.shape = self.shape.but(encoder=encoder, decoder=decoder)
 
     def attentions(self) -> dict[Site, Attention]:
         encoder, decoder = self.encoder.layers, self.decoder.layers

@@ -1,0 +1,88 @@
+"""A Hugging Face model's tokeniser, between text and bare subword ids."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from spareparts.errors import UserError
+from spareparts.models.network.shape import Tokens
+from spareparts.models.network.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedTokenizerBase
+
+
+class Tokeniser:
+    """It adds no end mark and no language tag: a network's `Tokens` say which belong.
+
+    Attributes:
+        stock: the tokeniser as transformers has it.
+        folder: where it was read from.
+    """
+
+    def __init__(self, stock: "PreTrainedTokenizerBase", folder: Path) -> None:
+        self.stock, self.folder = stock, folder
+
+    @classmethod
+    def load(cls, folder: Path) -> "Tokeniser":
+        """Read a folder's tokeniser with transformers' own classes. None of its code is run."""
+        from transformers import AutoTokenizer  # which takes seconds to import
+
+        try:
+            stock = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        except Exception as error:  # the tokenizers library raises this very class
+            raise UserError(f"Cannot load the tokeniser in {folder}: {error}") from error
+        # Without its files, transformers makes a tokeniser that knows only the special tokens.
+        names = ["tokenizer.json", *stock.vocab_files_names.values()]
+        if not any((folder / name).is_file() for name in names if "config" not in name):
+            raise UserError(f"{folder} has no tokeniser. Save it there with its `save_pretrained`.")
+        return cls(stock, folder)
+
+    def __deepcopy__(self, _: object) -> "Tokeniser":
+        """It never changes, so a model's copies share it."""
+        return self
+
+    def save(self, folder: Path) -> None:
+        """Write its files into a folder that exists."""
+        self.stock.save_pretrained(folder)
+
+    def encode(self, lines: Sequence[str], side: int) -> list[list[int]]:
+        """The subwords of source (side 0) or target (side 1) lines."""
+        if not lines:
+            return []
+        # Only Marian cuts the two sides differently.
+        role = "text_target" if side and hasattr(self.stock, "spm_target") else "text"
+        texts = {role: [line.strip() for line in lines]}
+        options = {"add_special_tokens": False, "split_special_tokens": True, "verbose": False}
+        return self.stock(**texts, **options)["input_ids"]  # type: ignore[arg-type]
+
+    def decode(self, ids: Sequence[int]) -> str:
+        """The text of a target, on one line and without special tokens."""
+        text = str(self.stock.decode(list(ids), skip_special_tokens=True))
+        return " ".join(text.splitlines()).strip()
+
+    def ids(self, side: int) -> dict[str, int]:
+        """The id of each of a side's symbols."""
+        if side and getattr(self.stock, "separate_vocabs", False):
+            return self.stock.target_encoder
+        tags = getattr(self.stock, "lang_token_to_id", {})  # M2M100 keeps these apart
+        return self.stock.get_vocab() | tags
+
+
+class Symbols(Vocabulary):
+    """A tokeniser's symbols, one for each of a table's rows, with the special ones anywhere."""
+
+    def __init__(self, ids: dict[str, int], rows: int, tokens: Tokens) -> None:
+        named = {n: symbol for symbol, n in ids.items()}
+        self.symbols = [named.get(n, f"madeupword{n}") for n in range(rows)]
+        self.counts, self._ids, self._tokens = [1] * rows, ids, tokens
+
+    @property
+    def pieces(self) -> list[str]:
+        return self.symbols
+
+    def encode(self, pieces: Iterable[str]) -> list[int]:
+        return [*(self._ids.get(piece, self._tokens.unknown) for piece in pieces), self._tokens.end]
+
+    def decode(self, ids: Iterable[int]) -> list[str]:
+        return [self.symbols[n] for n in ids if n not in (self._tokens.end, self._tokens.padding)]
