@@ -21,7 +21,7 @@ class Dropout(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         if not self.training or not self.dropped:
             return x
-        if not x.is_cpu or x.dtype != torch.float32:
+        if not x.is_cpu or x.dtype not in (torch.float32, torch.bfloat16):
             return functional.dropout(x, self.dropped / LEVELS)
         bits = torch.empty((x.numel() + 3) // 4, dtype=torch.int64).random_(-(2**63), None)
         draws = bits.view(torch.int16)[: x.numel()].view(x.shape).float()

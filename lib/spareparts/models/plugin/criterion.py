@@ -26,33 +26,40 @@ class SmoothedLoss(torch.autograd.Function):
 
     @staticmethod
     def forward(
-        ctx: Any, states: Tensor, table: Tensor, targets: Tensor, smoothing: float
+        ctx: Any,
+        states: Tensor,
+        table: Tensor,
+        targets: Tensor,
+        smoothing: float,
+        precision: torch.dtype = torch.float32,
     ) -> tuple[Tensor, Tensor]:
         spread = smoothing / (len(table) - 1)  # fairseq's share for each wrong word
         peak = 1 - smoothing - spread
         by_states, by_table = torch.empty_like(states), torch.zeros_like(table)
-        nll, nll_of_all_words = states.new_zeros(()), states.new_zeros(())
+        nll, log_totals = states.new_zeros(()), states.new_zeros(())
+        words = table.to(precision)
         for x, wanted, by_x in zip(
-            *(t.split(ROWS) for t in (states, targets, by_states)), strict=True
+            *(t.split(ROWS) for t in (states.to(precision), targets, by_states)), strict=True
         ):
             rows = torch.arange(len(x))
-            logits = product(x, table)
-            probabilities = logits.softmax(dim=1)
-            log_total = logits.amax(dim=1) - probabilities.amax(dim=1).log()
+            logits = product(x, words)
+            by_logits = logits.softmax(dim=1)
+            log_total = logits.amax(dim=1).float() - by_logits.amax(dim=1).float().log()
             nll += (log_total - logits[rows, wanted]).sum()
-            nll_of_all_words += (len(table) * log_total - logits.sum(dim=1)).sum()
-            by_logits = probabilities.sub_(spread)
+            log_totals += log_total.sum()
             by_logits[rows, wanted] -= peak
-            by_x.copy_(product(by_logits, table.T))
+            by_x.copy_(product(by_logits, words.T))
             by_table += summed_outer(by_logits, x)
-        ctx.save_for_backward(by_states, by_table)
+        # The share that is spread over all words needs only the sums of the two factors.
+        all_states, all_words = states.sum(dim=0), table.sum(dim=0)
+        ctx.save_for_backward(by_states - spread * all_words, by_table - spread * all_states)
         ctx.mark_non_differentiable(nll)
-        return peak * nll + spread * nll_of_all_words, nll
+        return peak * nll + spread * (len(table) * log_totals - all_states @ all_words), nll
 
     @staticmethod
-    def backward(ctx: Any, *outer: Tensor) -> tuple[Tensor, Tensor, None, None]:
+    def backward(ctx: Any, *outer: Tensor) -> tuple[Tensor, Tensor, None, None, None]:
         by_states, by_table = ctx.saved_tensors
-        return by_states * outer[0], by_table * outer[0], None, None
+        return by_states * outer[0], by_table * outer[0], None, None, None
 
 
 @register_criterion("spareparts_smoothed", dataclass=LabelSmoothedCrossEntropyCriterionConfig)
