@@ -15,6 +15,7 @@ from spareparts.models.network.families import build
 from spareparts.models.network.vocabulary import Vocabulary
 from spareparts.models.network.weights import average, count_parameters, load_weights, rounded
 from spareparts.models.translator import Conventions, Translator
+from spareparts.models.tuning import suits_mixed_precision
 from spareparts.records.folders import CHECKPOINTS, checkpoint_path, keep_model
 from spareparts.records.record import Measurement
 from spareparts.records.training import Train
@@ -43,6 +44,7 @@ def run(spec: Train, context: Context) -> Measurement:
             "weights": _keep(translator, checkpoints, context.cleared("model")),
             "parameters": count_parameters(model),
             "set_up": history.set_up,
+            "bfloat16": spec.recipe.bfloat16 and suits_mixed_precision(context.device),
             "train": text.train.model_dump(),
             "valid": text.valid.model_dump(),
             "checkpoints": [kept.model_dump() for kept in history.checkpoints],

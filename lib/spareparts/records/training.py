@@ -171,6 +171,8 @@ class Recipe(Frozen):
     label_smoothing: Share = 0.1
     weight_decay: NonNegativeFloat = 0.0
     clip_norm: NonNegativeFloat = 0.0
+    bfloat16: bool = False
+    """Whether a translator's products are in bfloat16, on a CPU that has them. It is faster."""
     average: PositiveInt = 1
     """The final weights are the mean of this many last checkpoints."""
     checkpoint_every: PositiveInt | None = None

@@ -53,6 +53,7 @@ def training_arguments(spec: Train, data: Path, ranks: int = 1, stock: bool = Fa
         **_model_options(spec, stock),
         "attention_dropout": recipe.attention_dropout,
         "criterion": "label_smoothed_cross_entropy" if stock else "spareparts_smoothed",
+        "cpu_bf16": recipe.bfloat16 and not stock,
         "label_smoothing": recipe.label_smoothing,
         "max_tokens": batch_tokens,
         "max_tokens_valid": DEVICE_TOKENS,

@@ -1,5 +1,6 @@
 """Label-smoothed cross-entropy, fused with the output layer."""
 
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
@@ -11,6 +12,7 @@ from fairseq.criterions.label_smoothed_cross_entropy import (
 from torch import Tensor
 
 from spareparts.models.runtime import keep_freed_memory
+from spareparts.models.tuning import suits_mixed_precision
 from spareparts.products import product, summed_outer
 
 ROWS = 256
@@ -22,6 +24,7 @@ class SmoothedLoss(torch.autograd.Function):
 
     The loss's gradient by the logits is their softmax less the smoothed target. It is used up while
     each block of logits is still in the cache, so no (tokens, vocabulary) matrix ever exists.
+    The logits and the products are in `precision`, and all sums in float32.
     """
 
     @staticmethod
@@ -62,24 +65,38 @@ class SmoothedLoss(torch.autograd.Function):
         return by_states * outer[0], by_table * outer[0], None, None, None
 
 
-@register_criterion("spareparts_smoothed", dataclass=LabelSmoothedCrossEntropyCriterionConfig)
+@dataclass
+class FusedSmoothedConfig(LabelSmoothedCrossEntropyCriterionConfig):
+    cpu_bf16: bool = field(
+        default=False, metadata={"help": "multiply in bfloat16, if the processor can"}
+    )
+
+
+@register_criterion("spareparts_smoothed", dataclass=FusedSmoothedConfig)
 class FusedSmoothedCriterion(LabelSmoothedCrossEntropyCriterion):
     """Fused for ordinary float32 training on a CPU, and otherwise the stock criterion."""
+
+    mixed = False
+    """Whether the fused path multiplies in bfloat16. Validation never does."""
 
     @classmethod
     def build_criterion(cls, cfg: Any, task: Any) -> FairseqCriterion:
         """Only fairseq's commands build one, and they have their process to themselves."""
         keep_freed_memory()
-        return super().build_criterion(cfg, task)
+        criterion = super().build_criterion(cfg, task)
+        criterion.mixed = cfg.cpu_bf16 and suits_mixed_precision(torch.device("cpu"))
+        return criterion
 
     def forward(self, model: Any, sample: dict[str, Any], reduce: bool = True) -> tuple[Any, ...]:
         table = model.network.output.weight
         ordinary = reduce and not (self.report_accuracy or self.ignore_prefix_size)
         if not (ordinary and model.training and table.is_cpu and table.dtype == torch.float32):
             return super().forward(model, sample, reduce)
-        states, _ = model(**sample["net_input"], packed_states=True)
+        with torch.autocast("cpu", torch.bfloat16, enabled=self.mixed):
+            states, _ = model(**sample["net_input"], packed_states=True)
         targets = sample["target"][sample["target"] != self.padding_idx]
-        loss, nll = SmoothedLoss.apply(states, table, targets, self.eps)
+        precision = torch.bfloat16 if self.mixed else torch.float32
+        loss, nll = SmoothedLoss.apply(states.float(), table, targets, self.eps, precision)
         counts = {"ntokens": sample["ntokens"], "nsentences": len(sample["target"])}
         size = counts["nsentences" if self.sentence_avg else "ntokens"]
         return loss, size, {"loss": loss.detach(), "nll_loss": nll, "sample_size": size, **counts}

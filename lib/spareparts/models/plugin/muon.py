@@ -13,6 +13,7 @@ from torch import Tensor
 from torch.optim.adamw import adamw
 
 from spareparts.models.plugin.optimizer import Fused
+from spareparts.models.tuning import suits_mixed_precision
 
 QUINTIC = (3.4445, -4.7750, 2.0315)
 """a, b and c of the polynomial a·s + b·s³ + c·s⁵, which drives every singular value s towards 1."""
@@ -23,16 +24,17 @@ def orthogonalise(matrices: Tensor) -> Tensor:
     """Keep each matrix's singular vectors, and bring its singular values near 1 (Newton–Schulz).
 
     Args:
-        matrices: (count, rows, columns), in float32.
+        matrices: (count, rows, columns), in float32 or bfloat16.
     """
     if matrices.size(1) > matrices.size(2):  # the Gram matrix of the shorter side is the cheaper
         return orthogonalise(matrices.mT).mT
     x = matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7)
-    if x.size(2) < 2 * x.size(1):
+    if x.size(2) < 2 * x.size(1) or x.dtype != torch.float32:
         for _ in range(ITERATIONS):
             x = _factor(x @ x.mT) @ x
         return x
     # A wide matrix is cheaper to multiply once, by the product of the steps' square factors.
+    # That squares its condition number, which only float32 can bear.
     gram = x @ x.mT
     product = factor = _factor(gram)
     for _ in range(ITERATIONS - 1):
@@ -90,7 +92,9 @@ class Muon(torch.optim.Optimizer):
             p.grad.lerp(mean.lerp_(p.grad, 1 - momentum), momentum)  # type: ignore[union-attr, arg-type]
             for p, mean in zip(matrices, self._kept("momentum", matrices), strict=True)
         ]
-        updates = orthogonalise(torch.stack(directions).float())
+        mixed = group.get("cpu_bf16") and suits_mixed_precision(matrices[0].device)
+        precision = torch.bfloat16 if mixed else torch.float32
+        updates = orthogonalise(torch.stack(directions).to(precision))
         for matrix, update in zip(matrices, updates, strict=True):
             matrix.mul_(1 - rate * group["weight_decay"])
             matrix.sub_(update, alpha=rate * max(1, rows / columns) ** 0.5)
@@ -135,6 +139,9 @@ class MuonConfig(FairseqAdamConfig):
     adam_factor: float = field(
         default=1.0, metadata={"help": "Adam's learning rate, as a multiple of --lr"}
     )
+    cpu_bf16: bool = field(
+        default=False, metadata={"help": "multiply in bfloat16, if the processor can"}
+    )
 
 
 @register_optimizer("spareparts_muon", dataclass=MuonConfig)
@@ -149,4 +156,4 @@ class FairseqMuon(Fused):
     def optimizer_config(self) -> dict[str, Any]:
         own = {"momentum": self.cfg.muon_momentum, "adam_factor": self.cfg.adam_factor}
         # With `fused`, PyTorch restores Adam's step counts to the device that its kernel runs on.
-        return super().optimizer_config | own | {"fused": True}
+        return super().optimizer_config | own | {"cpu_bf16": self.cfg.cpu_bf16, "fused": True}
