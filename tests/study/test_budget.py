@@ -5,17 +5,19 @@ from spareparts.study.budget import budget
 from spareparts.study.footprint import checkpoint_bytes
 from spareparts.study.plan import Plan
 
+KNOWN = "https://statmt.org/wmt13/training-parallel-un.tgz"
+
 
 def test_what_chapters_share_counts_for_the_first(tiny, tmp_path):
     other = tiny.but(seed=2)
     costs, peaks = {tiny: 360_000, other: 720_000}, {tiny: 2e9}
-    whole = Plan([], [tiny, other], [], ["one.tgz", "two.tgz"], costs, peaks)
+    whole = Plan([], [tiny, other], [], ["one.tgz", KNOWN], costs, peaks)
     chapters = {"first": Plan([], [tiny], [], ["one.tgz"], costs, peaks), "second": whole}
     lines = budget(whole, chapters, tmp_path / "plan.csv").splitlines()
     first, second, total = (line.split() for line in lines[3:6])
-    assert first == ["first", "1", "1.0", "2.0", "0.0", "1"]
-    assert (second[:3], second[-1]) == (["second", "1", "2.0"], "1")
-    assert total == ["all", "2", "3.0", "2.0", "0.0", "2"]
+    assert first == ["first", "1", "1.0", "2.0", "0.0", "1", "0.0", "1"]
+    assert (second[:3], second[-3:]) == (["second", "1", "2.0"], ["1", "2.4", "0"])
+    assert total == ["all", "2", "3.0", "2.0", "0.0", "2", "2.4", "1"]
     frame = pd.read_csv(tmp_path / "plan.csv")
     assert frame[["chapter", "name"]].to_numpy().tolist() == [
         ["first", tiny.title()],
@@ -23,7 +25,7 @@ def test_what_chapters_share_counts_for_the_first(tiny, tmp_path):
         ["first", "toy/valid"],
         ["first", "one.tgz"],
         ["second", other.title()],
-        ["second", "two.tgz"],
+        ["second", KNOWN],
     ]
 
 

@@ -1,4 +1,7 @@
+from spareparts.data.registry import download_sizes, registry
 from spareparts.experiments.scoring import Translate
+from spareparts.models import published
+from spareparts.models.huggingface.revisions import REVISIONS
 from spareparts.study.plan import Plan, names_of
 
 
@@ -43,3 +46,15 @@ def test_a_long_plan_is_in_gpu_hours_and_says_what_it_assumes(tiny):
     assert text.startswith("0 stored, 2 to compute, which takes about 24 GPU-hours:")
     assert "(under 0.1 GPU-hours, " in text
     assert "takes 100 days. A GPU is assumed to do the work of 100 cores" in text
+
+
+def test_a_download_has_its_size_or_says_that_it_is_unknown(tiny, monkeypatch):
+    monkeypatch.setattr(published.hub, "cached", lambda _: None)
+    downloads = [*published.downloads("google-t5/t5-small"), "one.tgz"]
+    assert str(Plan([], [tiny], [], downloads, {tiny: 1})).splitlines()[-2:] == [
+        "To download: google-t5/t5-small from Hugging Face (242 MB)",
+        "To download: one.tgz (size unknown)",
+    ]
+    splits = (split for entry in registry().values() for split in entry.splits.values())
+    named = {file.url for split in splits for file in split.downloads}
+    assert set(download_sizes()) <= named.union(*map(published.downloads, REVISIONS))

@@ -86,6 +86,12 @@ def registry() -> dict[str, Entry]:
     return {name: Entry.parse(name, fields) for name, fields in yaml.safe_load(text).items()}
 
 
+@cache
+def download_sizes() -> dict[str, int]:
+    """The bytes of a download, by the name that a plan gives it, where a source states them."""
+    return yaml.safe_load(Path(__file__).with_name("sizes.yml").read_bytes())
+
+
 def corpus_folder(name: str) -> Path:
     """Where the workspace keeps a corpus in prepared form."""
     return workspace() / "corpora" / name

@@ -1,22 +1,26 @@
 """A long plan by chapter, as a lab needs it to ask for time on a cluster."""
 
+import math
 from collections.abc import Mapping
 from pathlib import Path
 
 import pandas as pd
 
+from spareparts.data.registry import download_sizes
 from spareparts.files import atomic
 from spareparts.records.spec import Spec
 from spareparts.report.tables import as_csv, as_text
 from spareparts.study.footprint import SENTENCE_TOKENS, checkpoint_bytes, text_bytes
 from spareparts.study.plan import Plan, gpu_hours
 
+COLUMNS = ["chapter", "kind", "name", "core-hours", "GPU-hours"]
+COLUMNS += ["memory (GB)", "disk (GB)", "download (GB)"]
 NOTES = f"""\
 A job, a corpus or a download counts for the first chapter that needs it.
 Memory is the highest peak of one job on a CPU. It is that of the stored records most like the job,
 plus a larger model's further weights, but not its larger activations: ask for more.
 Disk is the checkpoints of trainings from scratch, and the text, at {SENTENCE_TOKENS} tokens a line.
-Downloads and fine-tuned models add to it: their sizes are not known beforehand."""
+Downloads and fine-tuned models add to it. The downloads' GB leave out those of unknown size."""
 
 
 def budget(whole: Plan, chapters: Mapping[str, Plan], path: Path) -> str:
@@ -24,19 +28,23 @@ def budget(whole: Plan, chapters: Mapping[str, Plan], path: Path) -> str:
     frame = _items(whole, chapters)
     with atomic(path) as draft:
         draft.write_bytes(as_csv(frame))
-    rows = [
-        {
-            "chapter": name,
-            "jobs": int((items["kind"] == "job").sum()),
-            "GPU-hours": float(items["GPU-hours"].sum()),
-            "memory (GB)": float(items["memory (GB)"].max()),
-            "disk (GB)": float(items["disk (GB)"].sum()),
-            "downloads": int((items["kind"] == "download").sum()),
-        }
-        for name, items in [*frame.groupby("chapter", sort=False), ("all", frame)]
-    ]
-    formats = dict.fromkeys(("GPU-hours", "memory (GB)", "disk (GB)"), ",.1f")
+    groups = [*frame.groupby("chapter", sort=False), ("all", frame)]
+    rows = [{"chapter": name, **_totals(items)} for name, items in groups]
+    formats = dict.fromkeys(("GPU-hours", "memory (GB)", "disk (GB)", "their GB"), ",.1f")
     return f"\n{as_text(pd.DataFrame(rows), formats)}\n\n{NOTES}\nThe whole list: {path}"
+
+
+def _totals(items: pd.DataFrame) -> dict[str, float]:
+    sizes = items["download (GB)"][items["kind"] == "download"]
+    return {
+        "jobs": int((items["kind"] == "job").sum()),
+        "GPU-hours": float(items["GPU-hours"].sum()),
+        "memory (GB)": float(items["memory (GB)"].max()),
+        "disk (GB)": float(items["disk (GB)"].sum()),
+        "downloads": len(sizes),
+        "their GB": float(sizes.sum()),
+        "size unknown": int(sizes.isna().sum()),
+    }
 
 
 def _items(whole: Plan, chapters: Mapping[str, Plan]) -> pd.DataFrame:
@@ -56,7 +64,10 @@ def _items(whole: Plan, chapters: Mapping[str, Plan]) -> pd.DataFrame:
         for split in (split for spec in plan.missing for split in spec.splits()):
             size = text_bytes(*split) / 1e9
             found[str(split)] = {"kind": "text", "name": str(split), "disk (GB)": size}
-        found |= {address: {"kind": "download", "name": address} for address in plan.downloads}
+        for address in plan.downloads:
+            size = download_sizes().get(address, math.nan) / 1e9
+            found[address] = {"kind": "download", "name": address, "download (GB)": size}
         for item, row in found.items():
             rows.setdefault(item, {"chapter": chapter, **row})
-    return pd.DataFrame(list(rows.values())).astype({"memory (GB)": float}).round(4)
+    frame = pd.DataFrame(list(rows.values()), columns=COLUMNS)
+    return frame.astype(dict.fromkeys(COLUMNS[3:], float)).round(4)

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
+from spareparts.data.registry import download_sizes
 from spareparts.records.keys import essentials
 from spareparts.records.spec import Fitting, Spec, flattened
 
@@ -46,6 +47,11 @@ def names_of(specs: Iterable[Spec]) -> dict[Spec, str]:
             fields = ", ".join(f"{name}={row[name]}" for name in telling if name in row)
             names[spec] = f"{title} [{fields}]" if fields else title
     return names
+
+
+def _with_size(download: str) -> str:
+    size = download_sizes().get(download)
+    return f"{download} ({size / 1e6:,.0f} MB)" if size else f"{download} (size unknown)"
 
 
 def _spelt(fields: Mapping[str, object]) -> dict[str, str]:
@@ -113,7 +119,7 @@ class Plan:
         lines.append(
             f"Each job's memory is its expected peak. The limit is {JOB_BYTES / 1e9:g} GB."
         )
-        lines += [f"To download: {address}" for address in self.downloads] or ["No download."]
+        lines += [f"To download: {_with_size(each)}" for each in self.downloads] or ["No download."]
         return "\n".join(lines)
 
     def _time(self, seconds: float) -> str:
