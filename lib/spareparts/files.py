@@ -11,6 +11,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path, user_data_path
 
+from spareparts.errors import UserError
 from spareparts.moving import leave_the_cache
 
 PACKAGE = Path(__file__).resolve().parent
@@ -50,6 +51,14 @@ def file_hash(path: Path) -> str:
         while block := file.read(1 << 20):
             digest.update(block)
     return digest.hexdigest()
+
+
+def check_vacant(folder: Path) -> None:
+    """Refuse a place at which `atomic` could not put a folder without some loss."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise UserError(f"{folder} exists already, and is never overwritten. Name a new folder.")
+    if folder.resolve() == Path.cwd():
+        raise UserError("The current folder cannot be replaced. Name a new folder inside it.")
 
 
 @contextmanager

@@ -92,7 +92,7 @@ class BpeCodes:
     def __init__(self, path: Path) -> None:
         from subword_nmt.apply_bpe import BPE
 
-        self._bpe = BPE(io.StringIO(_read_merges(path)))
+        self._bpe = BPE(io.StringIO(read_merges(path)))
         merges = sorted(self._bpe.bpe_codes, key=self._bpe.bpe_codes.get)
         self.pieces = [piece for pair in merges for piece in self._spellings("".join(pair))]
 
@@ -146,7 +146,7 @@ def _cure(error: RuntimeError) -> str:
     return f"sentencepiece says: {error}"
 
 
-def _read_merges(path: Path) -> str:
+def read_merges(path: Path) -> str:
     """Codes in subword-nmt's format. fastBPE's are its version 0.2, with counts and no header."""
     rows = {n: re.findall(r"[^ \t]+", line) for n, line in enumerate(decode_lines(path), 1)}
     lines = [(number, row) for number, row in rows.items() if row] or [(1, [])]

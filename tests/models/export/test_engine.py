@@ -7,8 +7,8 @@ from spareparts.groupreduce.compression import compress
 from spareparts.heads.interface import paired
 from spareparts.methods import Svd
 from spareparts.models.export.engine import CTranslate2, obstacle, zero_heads
+from spareparts.models.folder import open_translator
 from spareparts.models.network.vocabulary import Vocabulary
-from spareparts.products import Linear
 
 
 def heads(kinds, layers, numbers):
@@ -26,10 +26,10 @@ def same_function(model, sources, targets, quantization=None, within=1e-3):
     return np.allclose(theirs, model.nll(paired(sources, targets)), rtol=0, atol=within)
 
 
-def test_greedy_translations_equal_ours(translator, toy_lines):
-    engine, sources = CTranslate2(translator), translator.encode(toy_lines)
-    assert engine.search(sources, 1) == translator.search(sources, 1)
-    assert engine.translate(["", *toy_lines], 1) == translator.translate(["", *toy_lines], 1)
+def test_a_released_models_translations_equal_ours():
+    translator = open_translator("iwslt14-de-en-60k-baseline", device="cpu")
+    lines = ["Was ist das?", "", "Wir haben's versucht, und es war sehr schwer.", "Danke."]
+    assert CTranslate2(translator).translate(lines, 1) == translator.translate(lines, 1)
 
 
 @pytest.mark.parametrize(("without", "padding"), SHAPES.items(), ids=range(len(SHAPES)))
@@ -43,25 +43,15 @@ def test_any_heads_may_be_missing(letters, t5, pairs, text, without, padding):
     assert len(CTranslate2(ours).search(pairs[0], 3)) == len(pairs[0])
 
 
-@pytest.mark.parametrize(
-    "fields",
-    [
-        {"pre_norm": False, "tied": "none"},
-        {"activation": "gelu", "scale_embedding": False, "tied": "decoder"},
-    ],
-)
-def test_each_variant_of_the_transformer_is_converted(letters, pairs, fields):
-    assert same_function(letters(UNEVEN, **fields), *pairs)
-
-
-def test_units_and_decoder_layers_may_be_missing(letters, pairs):
-    model = letters()
-    del model.network.decoder.layers[1]
-    for layer, units in zip(model.network.encoder.layers, (5, 0, 17), strict=True):
-        cut = (layer.fc1.weight[:units], layer.fc1.bias[:units], layer.fc2.weight[:, :units])
-        first, bias, last = map(torch.nn.Parameter, cut)
-        layer.fc1, layer.fc2 = Linear.of(first, bias), Linear.of(last, layer.fc2.bias)
+@pytest.mark.parametrize("tied", ["all", "none"])
+def test_each_design_is_converted_whatever_it_has_lost(design, ragged, pairs, tied):
+    model = ragged(tied=tied, **design.fields)
     assert same_function(model, *pairs)
+    assert CTranslate2(model).search(pairs[0], 1) == model.translator.search(pairs[0], 1)
+
+
+def test_each_kind_of_t5_is_converted(any_t5, text):
+    assert same_function(any_t5, any_t5.encode(text), any_t5.encode(text[::-1]))
 
 
 def test_a_compressed_table_is_multiplied_out(letters, pairs):
@@ -92,10 +82,10 @@ def test_a_piece_that_is_listed_twice_keeps_its_later_id(letters):
     assert CTranslate2(model).model.symbols[0].index("a") == 28
 
 
-@pytest.mark.parametrize("family", ["coordinated", "lstm"])
-def test_other_networks_are_refused_with_the_reason(lettered, letters, family):
+def test_another_network_is_refused_with_the_reason(letters):
     assert obstacle(letters(UNEVEN)) is None
-    assert f"layers of our {family} model" in obstacle(lettered(family=family))
+    coordinated = open_translator("multi30k-de-en-coordinated", device="cpu")
+    assert "layers of our coordinated model" in obstacle(coordinated)
 
 
 def test_a_gpu_must_be_there_and_have_cublas_12(letters, monkeypatch):

@@ -4,7 +4,7 @@ import ctypes
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Literal
+from typing import Any
 
 import ctranslate2
 import numpy as np
@@ -14,11 +14,10 @@ from spareparts.checks import check_search
 from spareparts.errors import UserError
 from spareparts.evaluation.decoding import batches
 from spareparts.models.export.portable import Model, Portable, portable
-from spareparts.models.export.specs import stack_heads
+from spareparts.models.export.runtime import BEAM, Quantization, Runtime
+from spareparts.models.export.specs import spec_of, stack_heads
 from spareparts.models.runtime import choose_device
 from spareparts.models.translator import Ids, batch_tokens
-
-Quantization = Literal["int8"] | None
 
 
 def obstacle(model: Model) -> str | None:
@@ -30,7 +29,7 @@ def obstacle(model: Model) -> str | None:
     return None
 
 
-def zero_heads(model: Model) -> int:
+def zero_heads(model: Model | Portable) -> int:
     """The heads that CTranslate2 must add, and compute in vain, to make each stack even.
 
     There are none if all the encoder's blocks have equally many heads, and so have all the
@@ -41,35 +40,38 @@ def zero_heads(model: Model) -> int:
     return sum((encoder if k == "enc" else decoder) - len(b.heads) for (k, _), b in blocks.items())
 
 
-def write_model(model: Portable, folder: Path, quantization: Quantization = None) -> None:
-    """Write `model.bin`, its config and its vocabularies into a folder that exists."""
-    spec, marks, (source, target) = model.spec(), model.marks, model.symbols
-    spec.register_source_vocabulary(source)
-    spec.register_target_vocabulary(target)
-    config = spec.config
-    config.decoder_start_token, config.bos_token = target[marks.start], target[marks.beginning]
-    config.eos_token, config.unk_token = target[marks.end], target[marks.unknown]
-    spec.validate()
-    spec.optimize(quantization)
-    spec.save(str(folder))
+def example_options(model: Portable) -> dict[str, Any]:
+    """What the exported example gives `translate_batch`, beside one source.
+
+    A line that is too long is an error, where by default its end would be dropped in silence.
+    """
+    options: dict[str, Any] = {"beam_size": BEAM, "max_input_length": 0}
+    options["max_decoding_length"] = model.longest
+    if forced := [model.symbols[1][n] for n in model.tokens.forced]:
+        options |= {"target_prefix": [forced], "min_decoding_length": len(forced) + 1}
+    if model.tokeniser is not None and model.banned:
+        options["suppress_sequences"] = [[model.symbols[1][n]] for n in model.banned]
+    return options
 
 
-class CTranslate2:
+class CTranslate2(Runtime):
     """A model that has been converted and loaded. Later changes to the model do not reach it.
 
     Args:
         model: a `Translator`, or the adapter of one or of T5.
         quantization: `int8`, or None for float32.
         threads: those that compute one batch, on a CPU.
-        folder: where `write_model` has written this model already.
+        folder: where this model has been written already.
 
     Attributes:
         bytes: the size of the converted weights on disk.
     """
 
+    weights = "model.bin"
+
     def __init__(
         self,
-        model: Model,
+        model: Model | Portable,
         quantization: Quantization = None,
         threads: int = 1,
         device: str | torch.device = "cpu",
@@ -78,8 +80,8 @@ class CTranslate2:
         self.model, where = portable(model), usable_device(device)
         with TemporaryDirectory() as scratch:
             if folder is None:
-                write_model(self.model, folder := Path(scratch), quantization)
-            self.bytes = (folder / "model.bin").stat().st_size
+                self.write(self.model, folder := Path(scratch), quantization)
+            self.bytes = (folder / self.weights).stat().st_size
             self.engine = ctranslate2.Translator(
                 str(folder),
                 device=where.type,
@@ -88,6 +90,30 @@ class CTranslate2:
                 intra_threads=threads,
             )
         self._ids = {symbol: n for n, symbol in enumerate(self.model.symbols[1])}
+
+    @classmethod
+    def write(cls, model: Portable, folder: Path, quantization: Quantization) -> None:
+        spec, tokens, (source, target) = spec_of(model), model.tokens, model.symbols
+        spec.register_source_vocabulary(source)
+        spec.register_target_vocabulary(target)
+        config = spec.config
+        config.decoder_start_token = target[tokens.start]
+        config.bos_token = "<s>" if "<s>" in target else target[tokens.padding]
+        config.eos_token, config.unk_token = target[tokens.end], target[tokens.unknown]
+        config.add_source_eos = _adds_end(model)
+        spec.validate()
+        spec.optimize(quantization)
+        spec.save(str(folder))
+
+    @classmethod
+    def open(
+        cls, model: Portable, folder: Path, quantization: Quantization, device: torch.device
+    ) -> "CTranslate2":
+        return cls(model, quantization, torch.get_num_threads(), device, folder)
+
+    @classmethod
+    def zero_heads(cls, model: Portable) -> int:
+        return zero_heads(model)
 
     def translate(
         self, lines: Sequence[str], beam: int = 5, length_penalty: float = 1.0
@@ -102,42 +128,48 @@ class CTranslate2:
         length_penalty: float = 1.0,
         progress: Callable[[int, int], None] | None = None,
     ) -> list[Ids]:
-        """What `Translator.search` gives. A beam is ranked and ended by CTranslate2's own rules."""
         check_search(beam, length_penalty)
         model, found = self.model, {}
-        [padding], forced = self._tokens([[model.marks.padding], model.marks.forced], 1)
+        forced, *banned = self._targets([model.tokens.forced, *([n] for n in model.banned)])
         for chosen in batches([len(ids) for ids in sources], batch_tokens(beam)):
             limits = [model.limit(len(sources[n])) for n in chosen]
             results = self.engine.translate_batch(
-                self._tokens([sources[n] for n in chosen], 0),
+                self._sources([sources[n] for n in chosen]),
                 [forced] * len(chosen) if forced else None,
                 beam_size=beam,
                 length_penalty=length_penalty,
                 max_input_length=0,
-                max_decoding_length=len(forced) + max(limits),
+                max_decoding_length=max(limits),
                 min_decoding_length=len(forced) + model.strict,
-                suppress_sequences=[[padding]] if model.strict else None,
+                suppress_sequences=banned or None,
             )
             for n, result, limit in zip(chosen, results, limits, strict=True):
-                found[n] = [self._ids[token] for token in result.hypotheses[0][len(forced) :]]
-                del found[n][limit:]
+                found[n] = [self._ids[token] for token in result.hypotheses[0][:limit]]
             if progress:
                 progress(len(found), len(sources))
         return [found[n] for n in range(len(sources))]
 
+    def search_as_example(self, source: Ids) -> Ids:
+        options = example_options(self.model)
+        [result] = self.engine.translate_batch(self._sources([source]), **options)
+        return [self._ids[token] for token in result.hypotheses[0]]
+
     def nll(self, sources: Sequence[Ids], targets: Sequence[Ids]) -> np.ndarray:
-        """(sentences,) the negative log-likelihood in nats of targets that have their end marks."""
         results = self.engine.score_batch(
-            self._tokens(sources, 0),
-            self._tokens([ids[:-1] for ids in targets], 1),
+            self._sources(sources),
+            self._targets([ids[:-1] for ids in targets]),
             max_batch_size=batch_tokens(1) // 8,
             batch_type="tokens",
             max_input_length=0,
         )
         return np.array([-sum(result.log_probs) for result in results])
 
-    def _tokens(self, sentences: Sequence[Sequence[int]], side: int) -> list[list[str]]:
-        symbols = self.model.symbols[side]
+    def _sources(self, sentences: Sequence[Ids]) -> list[list[str]]:
+        symbols, end = self.model.symbols[0], -1 if _adds_end(self.model) else None
+        return [[symbols[n] for n in ids[:end]] for ids in sentences]
+
+    def _targets(self, sentences: Sequence[Sequence[int]]) -> list[list[str]]:
+        symbols = self.model.symbols[1]
         return [[symbols[n] for n in ids] for ids in sentences]
 
 
@@ -153,3 +185,9 @@ def usable_device(name: str | torch.device) -> torch.device:
             "environment with CONDA_OVERRIDE_CUDA=12.9, or use --device cpu."
         ) from error
     return device
+
+
+def _adds_end(model: Portable) -> bool:
+    """Whether CTranslate2 ends each source itself. As with its own converters, it does unless a
+    Hugging Face tokeniser will have done so."""
+    return model.tokeniser is None and model.tokens.source_suffix == (model.tokens.end,)

@@ -66,3 +66,15 @@ def padded(block: Heads, heads: int) -> tuple[Affine, Affine, Affine, Affine]:
     inner = heads * block.head_dim
     q, k, v = (Affine.of(p).with_outputs(inner) for p in (block.q_proj, block.k_proj, block.v_proj))
     return q, k, v, Affine.of(block.out_proj).with_inputs(inner)
+
+
+def in_place(block: Heads, heads: int) -> tuple[Affine, Affine, Affine, Affine]:
+    """The same for all the `heads` that the block once had, each where it was."""
+    absent = [number for number in range(1, heads + 1) if number not in block.heads]
+    places = torch.tensor([*block.heads, *absent]).argsort()
+    rows = (places[:, None] * block.head_dim + torch.arange(block.head_dim)).flatten()
+    *firsts, out = padded(block, heads)
+    q, k, v = (
+        Affine(weight[rows], bias if bias is None else bias[rows]) for weight, bias in firsts
+    )
+    return q, k, v, Affine(out.weight[:, rows], out.bias)

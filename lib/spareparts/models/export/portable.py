@@ -3,52 +3,57 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from copy import copy
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from spareparts.errors import UserError
+from spareparts.heads import sweeps
 from spareparts.heads.interface import paired
 from spareparts.heads.names import Site
 from spareparts.models.adapter import Adapter
+from spareparts.models.huggingface.translator import HubTranslator
+from spareparts.models.network.shape import Tokens
 from spareparts.models.network.transformer import Transformer
-from spareparts.models.network.vocabulary import BOS, EOS, PAD, UNK
+from spareparts.models.network.vocabulary import UNK
 from spareparts.models.subject import TranslatorSubject
 from spareparts.models.translator import Ids, Translator
 
 if TYPE_CHECKING:
-    from ctranslate2.specs import TransformerSpec
+    from transformers import PreTrainedTokenizerBase
 
     from spareparts.models.huggingface.t5 import T5
 
 Model = Translator | Adapter
 Search = Callable[..., list[Ids]]
 """Takes the arguments of `Translator.search`."""
-
-
-class Marks(NamedTuple):
-    """The ids of the special tokens. A decoder reads `start` first, and then `forced`."""
-
-    start: int
-    end: int
-    padding: int
-    unknown: int
-    beginning: int
-    forced: tuple[int, ...] = ()
+LONGEST = 512
+"""The most tokens that an exported example writes for one line."""
 
 
 class Portable(ABC):
     """A translator, as another runtime needs it.
 
     Attributes:
-        strict: whether its search never chooses padding, nor an empty translation.
-        symbols: the source's and the target's tokens, by id.
+        symbols: the source's and the target's tokens, by id. No two are alike.
+        strict: whether its search never gives an empty translation.
+        banned: the ids that its search never chooses.
+        tokeniser: that of a Hugging Face model, as transformers has it.
+        prefix: the text that goes before each line, to name the task or the language.
     """
 
     adapter: Any
-    marks: Marks
-    strict: bool
+    tokens: Tokens
     symbols: tuple[list[str], list[str]]
+    strict: bool
+    banned: tuple[int, ...] = ()
+    tokeniser: "PreTrainedTokenizerBase | None" = None
+    prefix: str = ""
+
+    @property
+    def longest(self) -> int:
+        """The most tokens that an exported example writes for one line."""
+        return int(min(LONGEST, self.adapter.positions(1) - 1))
 
     def attentions(self) -> dict[Site, Any]:
         return self.adapter.attentions()
@@ -58,12 +63,20 @@ class Portable(ABC):
         return np.asarray(self.adapter.nll(paired(sources, targets)))
 
     @abstractmethod
-    def spec(self) -> "TransformerSpec":
-        """Its weights as CTranslate2 wants them."""
+    def encode(self, lines: Sequence[str]) -> list[Ids]:
+        """The ids of source lines in raw text."""
+
+    @abstractmethod
+    def decode(self, translations: Sequence[Ids]) -> list[str]:
+        """The raw text of translations."""
+
+    @abstractmethod
+    def greedy(self, sources: Sequence[Ids]) -> list[Ids]:
+        """Our own greedy translations."""
 
     @abstractmethod
     def limit(self, source_length: int) -> int:
-        """The most tokens that a translation may have."""
+        """The most tokens that one of those may have."""
 
     @abstractmethod
     def translate_by(
@@ -85,14 +98,25 @@ class PortableTranslator(Portable):
                 "standard Transformer."
             )
         self.adapter, self.translator, self.network = adapter, adapter.translator, network
-        self.marks = Marks(EOS, EOS, PAD, UNK, BOS)
-        source, target = self.translator.source, self.translator.target
-        self.symbols = _distinct(source.symbols, UNK + 1), _distinct(target.symbols, UNK + 1)
+        self.tokens = tokens = network.tokens
+        self.banned = tuple(dict.fromkeys([tokens.padding, *tokens.suppressed]))
+        self.symbols = (
+            _distinct(self.translator.source.symbols),
+            _distinct(self.translator.target.symbols),
+        )
+        if isinstance(self.translator, HubTranslator):
+            self.tokeniser = self.translator.tokeniser.stock
+            first = (self.symbols[0][n] for n in tokens.source_prefix)
+            self.prefix = "".join(f"{tag} " for tag in first if tag.startswith(">>"))  # Marian's
 
-    def spec(self) -> "TransformerSpec":
-        from spareparts.models.export.specs import transformer_spec
+    def encode(self, lines: Sequence[str]) -> list[Ids]:
+        return self.translator.encode(lines)
 
-        return transformer_spec(self.network)
+    def decode(self, translations: Sequence[Ids]) -> list[str]:
+        return self.translator.decode(translations)
+
+    def greedy(self, sources: Sequence[Ids]) -> list[Ids]:
+        return self.translator.search(sources, beam=1)
 
     def limit(self, source_length: int) -> int:
         return self.translator.limit(source_length)
@@ -112,17 +136,27 @@ class PortableT5(Portable):
     strict = False
 
     def __init__(self, adapter: "T5") -> None:
-        self.adapter, config, tokeniser = adapter, adapter.network.config, adapter.tokeniser
-        start, padding = config.decoder_start_token_id, config.pad_token_id
-        self.marks = Marks(start, config.eos_token_id, padding, tokeniser.unk_token_id, padding)
-        known = {n: token for token, n in tokeniser.get_vocab().items()}
+        self.adapter, self.tokeniser, self.prefix = adapter, adapter.tokeniser, adapter.prefix
+        config = adapter.network.config
+        self.tokens = Tokens(
+            start=config.decoder_start_token_id,
+            end=config.eos_token_id,
+            padding=config.pad_token_id,
+            unknown=adapter.tokeniser.unk_token_id,
+            source_suffix=(config.eos_token_id,),
+        )
+        known = {n: token for token, n in adapter.tokeniser.get_vocab().items()}
         symbols = [known.get(n, f"<unused {n}>") for n in range(config.vocab_size)]
         self.symbols = symbols, symbols
 
-    def spec(self) -> "TransformerSpec":
-        from spareparts.models.export.specs import t5_spec
+    def encode(self, lines: Sequence[str]) -> list[Ids]:
+        return self.adapter.encode(lines)
 
-        return t5_spec(self.adapter)
+    def decode(self, translations: Sequence[Ids]) -> list[str]:
+        return self.adapter.decode(translations)
+
+    def greedy(self, sources: Sequence[Ids]) -> list[Ids]:
+        return sweeps.translations(self.adapter.blocks(), sources, self.limit)
 
     def limit(self, source_length: int) -> int:
         return self.adapter.limit(source_length)
@@ -130,12 +164,16 @@ class PortableT5(Portable):
     def translate_by(
         self, search: Search, lines: Sequence[str], beam: int, length_penalty: float
     ) -> list[str]:
-        return self.adapter.decode(search(self.adapter.encode(lines), beam, length_penalty))
+        return self.decode(search(self.encode(lines), beam, length_penalty))
 
 
-def portable(model: Model) -> Portable:
+def portable(model: Model | Portable) -> Portable:
     """The model as an export sees it. One that no runtime can take is an error that says why."""
-    adapter = TranslatorSubject(model) if isinstance(model, Translator) else model
+    adapter: object = model
+    if isinstance(model, Translator):
+        adapter = model.model if isinstance(model.model, Adapter) else TranslatorSubject(model)
+    if isinstance(adapter, Portable):
+        return adapter
     if isinstance(adapter, TranslatorSubject):
         return PortableTranslator(adapter)
     from spareparts.models.huggingface.t5 import T5  # transformers is slow to import
@@ -147,11 +185,11 @@ def portable(model: Model) -> Portable:
     )
 
 
-def _distinct(symbols: Sequence[str], special: int) -> list[str]:
+def _distinct(symbols: Sequence[str]) -> list[str]:
     """A name for each id. Of a piece that a dictionary lists twice, text gets the later id.
 
-    The first `special` keep their names in any case, for a runtime finds them by these.
+    fairseq's special symbols keep their names in any case, for a runtime finds them by these.
     """
     owner = {symbol: n for n, symbol in enumerate(symbols)}
-    owner |= {symbol: n for n, symbol in enumerate(symbols[:special])}
+    owner |= {symbol: n for n, symbol in enumerate(symbols[: UNK + 1])}
     return [s if owner[s] == n else f"<unused {n}>" for n, s in enumerate(symbols)]

@@ -19,6 +19,7 @@ from torch.nn import functional
 from spareparts.errors import UserError
 from spareparts.heads.names import Site
 from spareparts.models.export.padding import Affine, Heads, copied, most_heads, padded
+from spareparts.models.export.portable import Portable, PortableTranslator
 from spareparts.models.network.transformer import Transformer
 
 if TYPE_CHECKING:
@@ -27,11 +28,14 @@ if TYPE_CHECKING:
 ACTIVATIONS = {
     "relu": Activation.RELU,
     "gelu": Activation.GELU,
+    "gelu_tanh": Activation.GELUTanh,
     "gelu_new": Activation.GELUTanh,
     "gelu_pytorch_tanh": Activation.GELUTanh,
     "silu": Activation.SWISH,
     "swish": Activation.SWISH,
+    "tanh": Activation.Tanh,
 }
+"""By our names, and by those of T5's configs."""
 
 
 def stack_heads(attentions: dict[Site, Any]) -> tuple[int, int]:
@@ -42,8 +46,14 @@ def stack_heads(attentions: dict[Site, Any]) -> tuple[int, int]:
     )
 
 
-def transformer_spec(network: Transformer) -> TransformerSpec:
-    """The network's weights, without its vocabularies."""
+def spec_of(model: Portable) -> TransformerSpec:
+    """The model's weights, without its vocabularies."""
+    if isinstance(model, PortableTranslator):
+        return _transformer(model.network)
+    return _t5(model.adapter)
+
+
+def _transformer(network: Transformer) -> TransformerSpec:
     shape, heads = network.shape, stack_heads(network.attentions())
     specs = []
     for kind, stack, side, count in (
@@ -55,11 +65,14 @@ def transformer_spec(network: Transformer) -> TransformerSpec:
             count,
             pre_norm=side.pre_norm,
             activation=_activation(shape.activation),
+            layernorm_embedding=shape.embedding_norm,
             head_dim=stack.layers[0].self_attn.head_dim,
         )
         _embedding(spec, stack.embed_tokens)
         spec.scale_embeddings = shape.scale_embedding
-        spec.position_encodings.encodings = copied(stack.positions)
+        spec.position_encodings.encodings = copied(stack.position_vectors)
+        if shape.embedding_norm:
+            _norm(spec.layernorm_embedding, stack.layernorm_embedding)
         if side.pre_norm:
             _norm(spec.layer_norm, stack.layer_norm)
         for theirs, layer in zip(spec.layer, stack.layers, strict=True):
@@ -75,8 +88,8 @@ def transformer_spec(network: Transformer) -> TransformerSpec:
     return whole
 
 
-def t5_spec(t5: "T5") -> TransformerSpec:
-    """T5's weights, without its vocabulary."""
+def _t5(t5: "T5") -> TransformerSpec:
+    """Each layer gets the position biases of its own heads, as UMT5's layers have theirs."""
     network, config, views = t5.network, t5.network.config, t5.attentions()
     heads, specs = stack_heads(views), []
     for kind, name, stack, count in (

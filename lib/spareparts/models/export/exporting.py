@@ -1,0 +1,115 @@
+"""Writing a translator as a folder that runs without us."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import torch
+
+from spareparts.checks import check_lines
+from spareparts.errors import UserError
+from spareparts.files import atomic, check_vacant
+from spareparts.groupreduce.surgery import tables_of
+from spareparts.models.export import example
+from spareparts.models.export.checking import Agreement, check_example, check_weights, probes
+from spareparts.models.export.portable import Model, Portable, portable
+from spareparts.models.export.runtime import Quantization, Runtime
+from spareparts.models.network.packed import packed_tables
+from spareparts.models.runtime import choose_device
+
+
+@dataclass(frozen=True)
+class Exported:
+    """What an export wrote and found. As a string, it is the command's report.
+
+    Attributes:
+        bytes: the size of the weights on disk.
+        zero_heads: those that the runtime needed, in the place of pruned ones.
+        expanded: whether compressed matrices had to be multiplied out.
+    """
+
+    folder: Path
+    quantization: Quantization
+    bytes: int
+    agreement: Agreement
+    zero_heads: int
+    expanded: bool
+
+    def __str__(self) -> str:
+        sentences, same, difference = self.agreement
+        lines = [
+            f"Wrote {self.folder}, with {self.bytes / 1e6:,.2f} MB of weights in "
+            f"{self.quantization or 'float32'}.",
+            f"Of {sentences} greedy translations, {same} are the same as the model's, and a "
+            f"token's log-probability differs by {difference:.1g} nats on average.",
+        ]
+        if self.zero_heads:
+            lines.append(
+                "This runtime needs layers of one shape, so heads of zeros stand in for "
+                f"{self.zero_heads} of the pruned ones. They take time and room as real ones do."
+            )
+        if self.expanded:
+            lines.append(
+                "This runtime has no compressed matrices, so they were multiplied out, and are "
+                "as large as if they had never been compressed."
+            )
+        return "\n".join([*lines, f"It runs as {self.folder / example.EXAMPLE} shows."])
+
+
+def export(
+    model: Model,
+    to: Literal["ctranslate2", "huggingface"],
+    folder: str | Path,
+    quantization: Quantization = None,
+    *,
+    sentences: Sequence[str] | None = None,
+    device: str = "cpu",
+) -> Exported:
+    """Write a model for another runtime, with its subwords and an example, and check them.
+
+    The folder appears whole, and only if the check passes. The model is left as it is.
+
+    Args:
+        model: a `Translator`, or the adapter of one or of T5. It may be pruned or compressed.
+        folder: one that is new, or empty.
+        quantization: `int8` for CTranslate2, or None for float32.
+        sentences: raw source text to check with, of which the first 100 lines count. By default
+            some are made from the model's words.
+        device: where the exported weights run for the check. The folder is the same on any.
+    """
+    if quantization not in (None, "int8"):
+        raise UserError(f"The quantization is 'int8' or None, not {quantization!r}.")
+    if sentences is not None:
+        check_lines(sentences)
+    runtime, write_example, where = _target(to, device)
+    check_vacant(folder := Path(folder))
+    ours = portable(model)
+    lines = probes(ours, sentences)
+    with atomic(folder.resolve()) as draft:
+        draft.mkdir()
+        runtime.write(ours, draft, quantization)
+        write_example(ours, draft)
+        theirs = runtime.open(ours, draft, quantization, where)
+        agreement = check_weights(ours, theirs, lines, quantization)
+        if where.type != "cpu":  # the example runs on the CPU, which rounds otherwise
+            theirs = runtime.open(ours, draft, quantization, torch.device("cpu"))
+        check_example(ours, theirs, lines, draft)
+    network, size = ours.adapter.network, (folder / runtime.weights).stat().st_size
+    expanded = bool(tables_of(network) or packed_tables(network))
+    return Exported(folder, quantization, size, agreement, runtime.zero_heads(ours), expanded)
+
+
+def _target(
+    to: str, device: str
+) -> tuple[type[Runtime], Callable[[Portable, Path], None], torch.device]:
+    """Each is imported only if it is asked for, since transformers takes seconds."""
+    if to == "ctranslate2":
+        from spareparts.models.export.engine import CTranslate2, usable_device
+
+        return CTranslate2, example.write_for_ctranslate2, usable_device(device)
+    if to == "huggingface":
+        from spareparts.models.export.huggingface import Transformers
+
+        return Transformers, example.write_for_transformers, choose_device(device)
+    raise UserError(f"A model is exported to 'ctranslate2' or 'huggingface', not to {to!r}.")

@@ -1,0 +1,114 @@
+"""How an exported model gets from text to subwords and back: its files, and the code to use them.
+
+The code is for `example.py`, in which `folder` is the model's and `line` is the text to translate.
+"""
+
+import json
+import shutil
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from spareparts.data.languages import base_language
+from spareparts.data.moses import HYPHEN, STANFORD_HYPHEN
+from spareparts.data.subwords import read_merges
+from spareparts.models.export.portable import Portable, PortableTranslator
+from spareparts.models.fairseq.layout import SUBWORD_FILES
+from spareparts.models.preparation import moses_for
+from spareparts.models.translator import Translator
+
+VOCABULARIES = ("vocab.json", "target_vocab.json")
+
+
+class Step(NamedTuple):
+    """Some of an example's code.
+
+    Attributes:
+        imports, setup: statements.
+        forth: an expression that takes a source one step from `{}` towards the model.
+        back: one that takes a translation one step from `{}` towards text.
+    """
+
+    imports: tuple[str, ...] = ()
+    setup: tuple[str, ...] = ()
+    forth: str = "{}"
+    back: str = "{}"
+
+
+def preparation(model: Portable) -> Step:
+    """Between raw text and that on which the model was trained."""
+    if not isinstance(model, PortableTranslator) or model.tokeniser is not None:
+        return Step(forth=f"{model.prefix!r} + {{}}") if model.prefix else Step()
+    translator = model.translator
+    lower = ".lower()" * translator.is_lowercase(0)
+    if translator.conventions.tokeniser != "moses":
+        return Step(forth="{}" + lower)
+    languages = map(base_language, translator.conventions.languages)
+    source, target = map(moses_for, (translator.source, translator.target), languages)
+    first, second = map(base_language, translator.conventions.languages)
+    setup = [
+        f"moses = sacremoses.MosesTokenizer({first!r})",
+        f"detokenizer = sacremoses.MosesDetokenizer({second!r})",
+    ]
+    line, words = "{}", "{}"
+    if source.normalise:
+        setup += [f"marks = sacremoses.MosesPunctNormalizer({first!r}, norm_quote_commas=False)"]
+        line = "marks.normalize({})"
+    options = f"aggressive_dash_splits={bool(source.hyphen)}, escape={source.escape}"
+    forth = f"moses.tokenize({line}, {options}, return_str=True){lower}"
+    if source.hyphen == STANFORD_HYPHEN:
+        forth += f".replace({HYPHEN!r}, {STANFORD_HYPHEN!r})"
+    if target.hyphen == STANFORD_HYPHEN:
+        words += f".replace({STANFORD_HYPHEN!r}, {HYPHEN!r})"
+    back = f"detokenizer.detokenize({words}.split(), unescape={target.escape})"
+    return Step(("import sacremoses",), tuple(setup), forth, back)
+
+
+def write_subwords(translator: Translator, folder: Path) -> Step:
+    """Write a sentencepiece model or BPE codes. The step goes between text and a list of pieces."""
+    segmenter = translator.conventions.segmenter
+    name = SUBWORD_FILES[segmenter]
+    if segmenter == "sentencepiece":
+        shutil.copyfile(translator.subwords_path, folder / name)
+        setup = f"subwords = sentencepiece.SentencePieceProcessor(str(folder / {name!r}))"
+        forth, back = "subwords.encode({}, out_type=str)", "subwords.decode({})"
+        return Step(("import sentencepiece",), (setup,), forth, back)
+    (folder / name).write_bytes(f"{read_merges(translator.subwords_path)}\n".encode())
+    setup = f"subwords = BPE((folder / {name!r}).open(encoding='utf-8'))"
+    forth = "subwords.segment_tokens({}.split())"
+    back = "' '.join({}).replace('@@ ', '').removesuffix('@@')"
+    return Step(("from subword_nmt.apply_bpe import BPE",), (setup,), forth, back)
+
+
+def write_tokeniser(model: Portable, folder: Path) -> None:
+    """Write a Hugging Face model's own tokeniser, set to the model's source language."""
+    assert model.tokeniser is not None
+    model.tokeniser.save_pretrained(folder)
+    marks = (*model.tokens.source_prefix, *model.tokens.source_suffix)
+    tags = [model.symbols[0][n] for n in marks if n != model.tokens.end]
+    if tags and hasattr(model.tokeniser, "src_lang"):
+        path = folder / "tokenizer_config.json"
+        language = tags[0].strip("_")  # M2M100 writes `de` as `__de__`
+        _write_json(path, json.loads(path.read_bytes()) | {"src_lang": language})
+
+
+def write_marian_tokeniser(model: PortableTranslator, folder: Path) -> None:
+    """Write a sentencepiece model and fairseq's dictionaries as transformers' `MarianTokenizer`."""
+    for name in ("source.spm", "target.spm"):
+        shutil.copyfile(model.translator.subwords_path, folder / name)
+    separate = model.symbols[0] != model.symbols[1]
+    write_vocabularies(model, folder, VOCABULARIES[: 1 + separate])
+    source, target = map(base_language, model.translator.conventions.languages)
+    config = {"tokenizer_class": "MarianTokenizer", "separate_vocabs": separate}
+    config |= {"source_lang": source, "target_lang": target, "bos_token": "<s>"}
+    config |= {"model_max_length": model.translator.positions(0), "split_special_tokens": True}
+    _write_json(folder / "tokenizer_config.json", config)
+
+
+def write_vocabularies(model: Portable, folder: Path, names: tuple[str, ...]) -> None:
+    """Write the id of each of the source's symbols, and then of the target's, under these names."""
+    for name, symbols in zip(names, model.symbols, strict=False):
+        _write_json(folder / name, {symbol: n for n, symbol in enumerate(symbols)})
+
+
+def _write_json(path: Path, fields: dict[str, Any]) -> None:
+    path.write_bytes(f"{json.dumps(fields, indent=1, ensure_ascii=False)}\n".encode())

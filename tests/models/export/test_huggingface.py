@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+import torch
+
+from spareparts.errors import UserError
+from spareparts.groupreduce.compression import compress
+from spareparts.methods import Svd
+from spareparts.models.export.huggingface import Transformers
+from spareparts.models.export.portable import portable
+
+
+def written(model, folder):
+    Transformers.write(model := portable(model), folder, None)
+    return Transformers.open(model, folder, None, torch.device("cpu"))
+
+
+def agree(theirs, sources, targets):
+    ours = theirs.model
+    close = np.allclose(theirs.nll(sources, targets), ours.nll(sources, targets), rtol=0, atol=1e-3)
+    return close and theirs.search(sources[:2], 1) == ours.greedy(sources[:2])
+
+
+@pytest.mark.parametrize("tied", ["all", "decoder"])
+def test_each_design_gets_its_class_whatever_it_has_lost(design, ragged, pairs, tmp_path, tied):
+    theirs = written(ragged(tied=tied, **design.fields), tmp_path)
+    assert theirs.network.config.model_type == design.name
+    assert agree(theirs, *pairs)
+    assert Transformers.zero_heads(theirs.model) == 9
+
+
+def test_a_compressed_table_is_multiplied_out(letters, pairs, tmp_path):
+    model = letters()
+    compress(model.network, {"encoder.embed_tokens": None}, Svd(), rate=2)
+    theirs = written(model, tmp_path)
+    assert agree(theirs, *pairs)
+    assert theirs.network.lm_head.weight is theirs.network.model.shared.weight
+
+
+def test_t5_keeps_each_head_beside_its_position_bias(any_t5, text, tmp_path):
+    assert agree(written(any_t5, tmp_path), any_t5.encode(text), any_t5.encode(text[::-1]))
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"side": {"position_kind": "learned"}}, "pre-norm with 1,024 learned positions"),
+        ({"tied": "none", "decoder": {"vocabulary": 40}}, "two dictionaries differ in size"),
+        ({"decoder": {"pre_norm": False}}, "its decoder is post-norm"),
+    ],
+)
+def test_a_design_that_transformers_lacks_is_sent_to_ctranslate2(letters, tmp_path, fields, cause):
+    with pytest.raises(UserError, match=f"{cause}.*--to ctranslate2"):
+        written(letters(**fields), tmp_path)
