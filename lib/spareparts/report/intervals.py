@@ -117,7 +117,7 @@ def seed_interval(values: ArrayLike) -> Interval:
     seeds, over_seeds = np.size(values), spread(values)
     if over_seeds.deviation is None:
         raise ValueError("an interval over seeds needs at least two of them")
-    return _students(over_seeds.value, over_seeds.deviation / seeds**0.5, seeds - 1)
+    return students(over_seeds.value, over_seeds.deviation / seeds**0.5, seeds - 1)
 
 
 def seed_difference(ours: ArrayLike, theirs: ArrayLike) -> Interval:
@@ -128,15 +128,16 @@ def seed_difference(ours: ArrayLike, theirs: ArrayLike) -> Interval:
     variances = np.array([np.var(each, ddof=1) for each in map(np.asarray, (ours, theirs))])
     pooled = (counts - 1) @ variances / (freedom := counts.sum() - 2)
     difference = spread(ours).value - spread(theirs).value
-    return _students(difference, float(pooled * (1 / counts).sum()) ** 0.5, freedom)
+    return students(difference, float(pooled * (1 / counts).sum()) ** 0.5, freedom)
 
 
-def _students(mean: float, error: float, freedom: int) -> Interval:
+def students(mean: float, error: float, freedom: int) -> Interval:
+    """The interval of an estimate whose standard error has so many degrees of freedom."""
     from scipy.stats import t  # slow to import, and few chapters need it
 
     critical, power = map(float, t.ppf([(1 + CONFIDENCE) / 2, POWER], freedom))
     reach = critical * error
-    return Interval(mean, mean - reach, mean + reach, (critical + power) * error)
+    return Interval(*map(float, (mean, mean - reach, mean + reach, (critical + power) * error)))
 
 
 def ratio_interval(ratios: ArrayLike) -> Interval:

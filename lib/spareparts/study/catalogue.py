@@ -1,5 +1,6 @@
 """Models by name: the baselines that profiles define, and those that the book releases."""
 
+import math
 from functools import cache
 from typing import Annotated, Any
 
@@ -42,6 +43,14 @@ class Baseline(Frozen):
     release: str | None = None
     """The name under which the first seed's weights come with the book."""
     expected: Expectation | None = None
+
+    def shortened(self, share: float) -> "Baseline":
+        """The same on this share of the updates, over which the learning rate decays in full."""
+        if share == 1:
+            return self
+        updates = math.ceil(self.recipe.updates * share)
+        steps = {"updates": updates, "warmup": min(self.recipe.warmup, max(1, updates // 2))}
+        return self.but(recipe=self.recipe.but(**steps, checkpoints_at=()), release=None)
 
     def training(self, seed: int) -> Train:
         shared = {name: getattr(self, name) for name in ("corpus", "subwords", "model", "recipe")}

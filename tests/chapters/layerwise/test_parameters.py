@@ -33,3 +33,13 @@ def test_every_family_has_the_same_trials_with_a_seed_of_their_own():
     assert [
         [(t.recipe.updates, t.recipe.learning_rate, t.seed) for t in each] for each in trials
     ] == [[(1424, 3e-3, 0), (1424, 6e-3, 0)]] * 4
+
+
+def test_a_shorter_budget_has_one_seed_and_a_decay_of_its_own():
+    study, iwslt = studies(budgets="0.25,0.5", coordinated_dropout=0.2)
+    for rows, dropout in zip(study.budgets().values(), (0.1, 0.2), strict=True):
+        recipes = [row[0]["training"].recipe for row in rows]
+        assert [len(row) for row in rows] == [1, 1, 3]
+        assert [each.updates * 4 / recipes[-1].updates for each in recipes] == [1, 2, 4]
+        assert {(each.stop_after, each.dropout) for each in recipes} == {(None, dropout)}
+    assert [len(rows) for rows in iwslt.budgets().values()] == [1, 1]

@@ -1,6 +1,6 @@
 """The earlier rules of the claims on layer-wise coordination, oldest first."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -13,12 +13,13 @@ from spareparts.chapters.layerwise.report.comparison import (
     each_seed,
     lead,
 )
+from spareparts.chapters.layerwise.report.judging import Case, contrast
 from spareparts.chapters.layerwise.study import BASELINE, COORDINATED
-from spareparts.report.claims import Amendment, Findings
+from spareparts.report.claims import CHECK_ADDED, Amendment, Evidence, Findings, Rule
 from spareparts.report.intervals import seed_interval
 
 
-def _both_intervals(designs: dict[str, Runs], measure: Measure) -> Findings:
+def _both_intervals(designs: Mapping[str, Runs], measure: Measure) -> Findings:
     ours, theirs = designs[COORDINATED], designs[BASELINE]
     sampled = as_evidence(lead(ours, theirs, measure), min(ours, theirs, key=len), theirs, measure)
     if not 1 < len(ours) == len(theirs):
@@ -27,11 +28,31 @@ def _both_intervals(designs: dict[str, Runs], measure: Measure) -> Findings:
     return {"over sentences": sampled, "over seeds": replace(sampled, interval=paired)}
 
 
-def _gains(depths: dict[str, Sequence[Runs]]) -> Findings:
-    (*_, usual, deep), (*_, shallower, deeper) = depths[COORDINATED], depths[BASELINE]
+def _over_sentences(ours: Runs, theirs: Runs, noise: Runs) -> Evidence:
+    return as_evidence(lead(ours, theirs, bleu), min(ours, theirs, key=len), noise, bleu)
+
+
+def _bleu_lost(case: Case) -> Findings:
+    full, without = case["runs"]
+    return {name: _over_sentences(full, runs, full) for name, runs in without.items()}
+
+
+def _gains(case: Case, widening: float = 1) -> Findings:
+    (*_, usual, deep), (*_, shallower, deeper) = (case["runs"][n] for n in (COORDINATED, BASELINE))
     ours, theirs = lead(deep, usual, bleu), lead(deeper, shallower, bleu)
-    parts = {"its own gain": ours, "beyond the baseline's": ours - theirs}
-    return {name: as_evidence(gain, deep, usual, bleu) for name, gain in parts.items()}
+    own, beyond = (as_evidence(gain, deep, usual, bleu) for gain in (ours, ours - theirs))
+    beyond = replace(beyond, deviation=beyond.deviation and widening * beyond.deviation)
+    return {"its own gain": own, "beyond the baseline's": beyond}
+
+
+def _final_coverage(case: Case) -> tuple[dict[str, Runs], Measure]:
+    budgets, words = case["runs"]
+    return {name: each[-1] for name, each in budgets.items()}, coverage.covered(words)
+
+
+def _lead_in_coverage(case: Case) -> Evidence:
+    pair, covered = _final_coverage(case)
+    return contrast([(1, pair[COORDINATED]), (-1, pair[BASELINE])], pair, covered)
 
 
 def _wider_interval(weigh: Callable[[Any], Findings]) -> Amendment:
@@ -46,7 +67,26 @@ def _wider_interval(weigh: Callable[[Any], Findings]) -> Amendment:
     )
 
 
-L1 = [_wider_interval(lambda found: _both_intervals(found[0], bleu))]
+def _spread_over_seeds(weigh: Callable[[Any], Findings]) -> Amendment:
+    return Amendment(
+        old="Single trainings are compared by the bootstrap over sentences.",
+        new="They are judged by the wider of that interval and Student's, with the spread over "
+        "seeds that L1's two designs have.",
+        reason="The bootstrap can call two trainings of one recipe different.",
+        after_results=True,
+        weigh=weigh,
+    )
+
+
+L1 = [_wider_interval(lambda case: _both_intervals(case["runs"], bleu)), CHECK_ADDED]
+L2 = [
+    _spread_over_seeds(
+        lambda case: _over_sentences(
+            case["runs"][COORDINATED], case["runs"][BASELINE], case["seeds"][BASELINE]
+        )
+    ),
+    CHECK_ADDED,
+]
 L3 = [
     Amendment(
         old="Each ablation keeps the coordinated model's depth.",
@@ -54,7 +94,18 @@ L3 = [
         reason="At the same depth, a model without sharing or mixed attention is larger.",
         after_results=False,
         weigh=lambda _: None,  # those models were never trained
-    )
+    ),
+    Amendment(
+        old="Each ablation must lose BLEU, by the bootstrap over sentences.",
+        new="Each must raise the validation loss, and none may gain BLEU, by the wider of that "
+        "interval and Student's, with the spread over seeds that L1's two designs have.",
+        reason="The bootstrap can call two trainings of one recipe different, and the loss "
+        "varies less between seeds than BLEU does.",
+        after_results=True,
+        weigh=_bleu_lost,
+        rule=Rule("BLEU lost without each", above=0, format="+.2f"),
+    ),
+    CHECK_ADDED,
 ]
 L4 = [
     Amendment(
@@ -63,6 +114,18 @@ L4 = [
         reason="A difference of two gains varies more from seed to seed than one gain does.",
         after_results=False,
         weigh=_gains,
-    )
+    ),
+    _spread_over_seeds(lambda case: _gains(case, widening=2**0.5)),
+    CHECK_ADDED,
 ]
-L5 = [_wider_interval(lambda found: _both_intervals(found[0], coverage.covered(found[1])))]
+L5 = [
+    _wider_interval(lambda case: _both_intervals(*_final_coverage(case))),
+    Amendment(
+        old="The finished models' coverage is compared.",
+        new="Coverage is compared at equal BLEU, along a line through each design's trainings.",
+        reason="A wrong word is a miss too, so the old rule only said which model is the better.",
+        after_results=True,
+        weigh=_lead_in_coverage,
+    ),
+    CHECK_ADDED,
+]

@@ -1,16 +1,20 @@
 """The parameters of the `layerwise` chapter."""
 
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from spareparts.chapters.layerwise.study import Study
 from spareparts.records.spec import Frozen
-from spareparts.records.training import Updates
+from spareparts.records.training import Share, Updates
 from spareparts.study.catalogue import BaselineName
 from spareparts.study.parameters import Count, Factor, Rounds, Some
 from spareparts.study.training_parameters import TrainingParameters
 
 Family = Literal["transformer", "coordinated", "lstm", "coordinated_lstm"]
 Ablation = Literal["sharing", "mixed", "aligned", "sides", "positions", "tying"]
+Budget = Annotated[float, Field(gt=0, le=1)]
+"""A share of the subject's updates."""
 
 
 class Factors(Frozen):
@@ -27,8 +31,13 @@ class LayerwiseParameters(TrainingParameters):
 
     subjects: Some[BaselineName] = ("multi30k", "iwslt")
     rate_factors: Factors = Factors(transformer=1, coordinated=1, lstm=1, coordinated_lstm=1)
+    coordinated_dropout: Share | None = None
     tuned: tuple[Family, ...] = ("transformer", "coordinated", "lstm", "coordinated_lstm")
     trial_factors: Some[Factor] = (0.5, 1)
+    trial_dropouts: tuple[Share, ...] = ()
+    trial_budget: Budget = 1 / 3
+    budgets: Some[Budget] = (1,)
+    ablation_budget: Budget = 1
     ablations: tuple[Ablation, ...] = ("sharing", "mixed", "aligned", "sides", "positions", "tying")
     depths: bool = True
     lstms: bool = True

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from spareparts.errors import UserError
 from spareparts.experiments.scoring import Likelihood
@@ -19,6 +19,13 @@ BASELINE, COORDINATED, EQUAL_WORK = "baseline", "coordinated", "equal arithmetic
 
 SeedSpecs = list[dict[str, Spec]]
 """For each seed of one design: its `training`, its `validation` and its `test`."""
+
+
+class Trial(NamedTuple):
+    """A factor on the subject's learning rate, and a dropout."""
+
+    factor: float
+    dropout: float
 
 
 @dataclass(frozen=True)
@@ -42,18 +49,31 @@ class Study:
         equal = {EQUAL_WORK: self.coordinated("arithmetic")} if self.subject.replicated else {}
         return {BASELINE: self.subject.model, COORDINATED: self.coordinated(), **equal}
 
-    def run(self, model: Model, seed: int | None = None) -> Run:
-        """By default, with the first seed."""
-        recipe, factor = self.subject.recipe, getattr(self.p.rate_factors, family(model))
-        tuned = recipe.but(learning_rate=recipe.learning_rate * factor)
-        first = self.p.train_seeds[0]
-        return Run.of(self.subject.but(model=model, recipe=tuned), first if seed is None else seed)
+    def setting(self, model: Model) -> Trial:
+        """The one that this model's family is trained with."""
+        dropout = self.p.coordinated_dropout if isinstance(model, Coordinated) else None
+        factor = getattr(self.p.rate_factors, family(model))
+        return Trial(factor, self.subject.recipe.dropout if dropout is None else dropout)
 
-    def row(self, model: Model) -> SeedSpecs:
+    def run(self, model: Model, seed: int | None = None, budget: float = 1) -> Run:
+        """By default, with the first seed."""
+        tuned = self._with(model, self.setting(model)).shortened(budget)
+        return Run.of(tuned, self.p.train_seeds[0] if seed is None else seed)
+
+    def row(self, model: Model, budget: float = 1) -> SeedSpecs:
         """The main designs of a replicated subject have every seed, and all others the first."""
-        every = self.subject.replicated and model in self.designs().values()
-        runs = (self.run(model, seed) for seed in self.p.train_seeds[: None if every else 1])
+        every = self.subject.replicated and model in self.designs().values() and budget == 1
+        seeds = self.p.train_seeds[: None if every else 1]
+        runs = (self.run(model, seed, budget) for seed in seeds)
         return [{"training": r.training, "validation": r.validation, "test": r.test} for r in runs]
+
+    def budgets(self) -> dict[str, list[SeedSpecs]]:
+        """The two designs from the shortest training to the whole. Only replicated ones vary it."""
+        budgets = sorted({*self.p.budgets, 1}) if self.subject.replicated else [1]
+        return {
+            name: [self.row(self.designs()[name], budget) for budget in budgets]
+            for name in (BASELINE, COORDINATED)
+        }
 
     def rows(self, *names: str) -> dict[str, SeedSpecs]:
         return {
@@ -82,21 +102,32 @@ class Study:
         plain, shared = self._lstms()
         return {"LSTM": self.row(plain), "coordinated LSTM": self.row(shared)}
 
-    def trials(self) -> dict[str, dict[float, Likelihood]]:
-        """For each tuned family and each factor: a third of the updates, with a seed of its own."""
-        recipe = self.subject.recipe
-        updates = math.ceil(recipe.updates / 3)
-        third = {"updates": updates, "warmup": min(recipe.warmup, updates // 2)}
-
-        def trial(model: Model, factor: float) -> Likelihood:
-            short = recipe.but(**third, learning_rate=recipe.learning_rate * factor)
-            return self.subject.but(model=model, recipe=short).validation(TRIAL_SEED)
-
+    def trials(self) -> dict[str, dict[Trial, Likelihood]]:
+        """For each tuned family: every factor at the first dropout, then the other dropouts."""
+        first, *others = self.p.trial_dropouts or [self.subject.recipe.dropout]
+        tried = [Trial(factor, first) for factor in self.p.trial_factors]
+        tried += [Trial(1, dropout) for dropout in others]
         return {
-            family(model): {factor: trial(model, factor) for factor in self.p.trial_factors}
+            family(model): {
+                trial: self._with(model, trial)
+                .shortened(self.p.trial_budget)
+                .validation(TRIAL_SEED)
+                for trial in tried
+            }
             for model in (self.subject.model, self.coordinated(), *self._lstms())
             if family(model) in self.p.tuned
         }
+
+    def _with(self, model: Model, trial: Trial) -> Baseline:
+        """An LSTM has no matrices for Muon, so it can only follow a subject that Adam trains."""
+        recipe = self.subject.recipe
+        if isinstance(model, Lstm) and recipe.optimiser == "muon":
+            raise UserError(
+                f"{self.subject.title} is trained by Muon, which is not for LSTMs. Add "
+                "-p lstms false -p tuned transformer,coordinated."
+            )
+        tuned = recipe.but(learning_rate=recipe.learning_rate * trial.factor, dropout=trial.dropout)
+        return self.subject.but(model=model, recipe=tuned)
 
     def _lstms(self) -> tuple[Model, Model]:
         plain = Lstm(layers=self.subject.model.layers, width=self.subject.model.width)

@@ -113,6 +113,7 @@ layerwise:
   train_seeds: [1]
   updates: 115
   tuned: [coordinated]
+  budgets: [0.5, 1]
   ablations: [mixed]
   timed_updates: 10
   timed_sentences: 100

@@ -1,12 +1,11 @@
 """Designs side by side: how sure a difference is, over sentences and over seeds."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
-from spareparts.chapters.layerwise.parameters import Factors
+from spareparts.chapters.layerwise.study import Study, Trial
 from spareparts.evaluation import scores
 from spareparts.records.costs import arithmetic
 from spareparts.records.record import Record
@@ -64,15 +63,6 @@ def over_seeds(ours: Runs, theirs: Runs, measure: Measure) -> Interval | None:
     return seed_difference(each_seed(ours, measure), each_seed(theirs, measure))
 
 
-def superiority(ours: Runs, theirs: Runs, noise: Runs, measure: Measure) -> dict[str, Evidence]:
-    """Our lead with the wider of its two intervals: that over sentences, or that over seeds."""
-    found = as_evidence(lead(ours, theirs, measure), min(ours, theirs, key=len), noise, measure)
-    seeded = over_seeds(ours, theirs, measure)
-    if seeded and seeded.high - seeded.low > found.interval.high - found.interval.low:
-        return {"over seeds": replace(found, interval=seeded)}
-    return {"over sentences": found}
-
-
 def seed_rows(designs: Mapping[str, Runs]) -> Iterator[Row]:
     """Each design's changes from the first, with their intervals over seeds."""
     (_, first), *others = designs.items()
@@ -105,16 +95,18 @@ def rows(designs: Mapping[str, Runs]) -> Iterator[Row]:
         yield row
 
 
-def trial_rows(trials: Mapping[str, Mapping[float, Record]], used: Factors) -> Iterator[Row]:
-    """Each family's loss at each factor on the learning rate, and whether that one is `used`."""
+def trial_rows(trials: Mapping[str, Mapping[Trial, Record]], study: Study) -> Iterator[Row]:
+    """Each family's loss in each trial, and whether the study uses that trial's settings."""
     for family, records in trials.items():
-        losses = {factor: _resampled(record, "loss") for factor, record in records.items()}
+        losses = {trial: _resampled(record, "loss") for trial, record in records.items()}
         best = min(losses.values(), key=lambda found: found[0])
-        for factor, found in losses.items():
+        for trial, found in losses.items():
+            training = asked(records[trial]).model
             yield {
                 "family": family.replace("_", " "),
-                "learning rate": f"{asked(records[factor]).model.recipe.learning_rate:g}",
+                "learning rate": f"{training.recipe.learning_rate:g}",
+                "dropout": f"{trial.dropout:g}",
                 "loss": found[0],
                 "above the best": None if found is best else percentiles(found - best),
-                "used": factor == getattr(used, family),
+                "used": trial == study.setting(training.model),
             }

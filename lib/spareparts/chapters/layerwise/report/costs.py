@@ -9,6 +9,7 @@ from spareparts.chapters.layerwise.report.comparison import Runs, bleu, each_see
 from spareparts.records.record import Record
 from spareparts.report.figures import Drawing
 from spareparts.report.intervals import ratio_interval
+from spareparts.report.labels import label_lines
 from spareparts.report.records import asked
 from spareparts.report.tables import Row
 from spareparts.report.theme import colour, legend_above, subplots
@@ -62,6 +63,44 @@ def draw_learning(designs: Mapping[str, Runs], timing: Record) -> Drawing:
     pair[1].set(xlabel="minutes of training", xlim=(0, None))
     legend_above(figure)
     return figure, pd.concat(frames, ignore_index=True)
+
+
+def draw_budgets(subjects: Mapping[str, tuple[Mapping[str, Sequence[Runs]], Record]]) -> Drawing:
+    """Finished trainings by their updates, and by the time that they take at the timed speed.
+
+    Args:
+        subjects: each one's runs by design and budget, and its timing of the same designs.
+    """
+    frame = pd.DataFrame(
+        {
+            "subject": subject,
+            "model": name,
+            "seed": asked(run["training"]).seed,
+            "updates": asked(run["training"]).recipe.updates,
+            "core-seconds": run["training"].arrays["tokens"].sum()
+            * timing.arrays[f"train {n}"].mean(),
+        }
+        | {title: measure(run)[0] for title, measure in MEASURES.items()}
+        for subject, (designs, timing) in subjects.items()
+        for n, (name, budgets) in enumerate(designs.items())
+        for runs in budgets
+        for run in runs
+    )
+    figure, grid = subplots(2, 2, height=4.8, sharex="col", sharey="row")
+    for (subject, name), seeds in frame.groupby(["subject", "model"], sort=False):
+        means = seeds.groupby("updates", as_index=False).mean(numeric_only=True)
+        first = subject == next(iter(subjects))
+        style = {"color": colour(name), "marker": "o", "ms": 4, "mfc": None if first else "white"}
+        for y, row in zip(MEASURES, grid, strict=True):
+            for x, axes in zip(("updates", "core-seconds"), row, strict=True):
+                axes.plot(seeds[x], seeds[y], "_", color=colour(name), ms=7, alpha=0.6)
+                axes.plot(
+                    means[x], means[y], label=name if first else f"{name}, {subject}", **style
+                )
+                axes.set(xlabel=x, ylabel=y)
+                axes.label_outer()
+    label_lines(grid[0][0])
+    return figure, frame
 
 
 def speed_rows(names: Sequence[str], timing: Record) -> Iterator[Row]:

@@ -1,0 +1,153 @@
+"""The evidence for the chapter's claims, and the checks that it could have gone either way.
+
+A claim's needs are a `Case`: its own runs, beside those that say how far they can be trusted.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from spareparts.chapters.layerwise.report import coverage
+from spareparts.chapters.layerwise.report.comparison import (
+    Measure,
+    Runs,
+    as_evidence,
+    bleu,
+    each_seed,
+    loss,
+)
+from spareparts.chapters.layerwise.study import BASELINE, COORDINATED, Trial
+from spareparts.evaluation import scores
+from spareparts.records.record import Record
+from spareparts.report.claims import Check, Evidence, Rule
+from spareparts.report.intervals import Interval, students
+
+Case = Mapping[str, Any]
+"""`runs`, which the claim is about; `seeds`, the two designs on the first subject; and `trials`."""
+Terms = Sequence[tuple[float, Runs]]
+"""A weighted sum of some designs' mean scores."""
+
+NO_POSITIONS = "no positions"
+
+
+def contrast(terms: Terms, replicated: Mapping[str, Runs], measure: Measure) -> Evidence:
+    """The sum, with the wider of its intervals over sentences and over trainings.
+
+    Every training is taken to vary from seed to seed as those of `replicated` do.
+    """
+    resampled = np.sum([w * np.mean([*map(measure, runs)], axis=0) for w, runs in terms], axis=0)
+    fewest = min((runs for _, runs in terms), key=len)
+    found = as_evidence(resampled, fewest, replicated[BASELINE], measure)
+    each = [each_seed(runs, measure) for runs in replicated.values()]
+    residuals = np.concatenate([values - values.mean() for values in each])
+    if not (freedom := len(residuals) - len(each)):
+        return found
+    variance = residuals @ residuals / freedom * sum(w**2 / len(runs) for w, runs in terms)
+    return _wider(found, students(resampled[0], variance**0.5, freedom))
+
+
+def lead_in_bleu(case: Case) -> Evidence:
+    """The coordinated model's BLEU less the baseline's."""
+    pair = case["runs"]
+    return contrast([(1, pair[COORDINATED]), (-1, pair[BASELINE])], case["seeds"], bleu)
+
+
+def harms(case: Case) -> dict[str, Evidence]:
+    """The loss that each ablation adds, and its cost in BLEU where that is clearly a gain."""
+    (full, without), seeds, found = case["runs"], case["seeds"], {}
+    for name, runs in without.items():
+        found[name] = contrast([(1, runs), (-1, full)], seeds, loss)
+        if (cost := contrast([(1, full), (-1, runs)], seeds, bleu)).interval.high < 0:
+            found[f"{name}, in BLEU"] = cost
+    return found
+
+
+def gains_from_depth(case: Case) -> dict[str, Evidence]:
+    """What twice the layers gain the coordinated model, and that less the baseline's gain."""
+    (*_, usual, deep), (*_, shallower, deeper) = (case["runs"][n] for n in (COORDINATED, BASELINE))
+    own = [(1, deep), (-1, usual)]
+    parts = {"its own gain": own, "beyond the baseline's": [*own, (-1, deeper), (1, shallower)]}
+    return {name: contrast(terms, case["seeds"], bleu) for name, terms in parts.items()}
+
+
+def lead_at_equal_bleu(case: Case) -> Evidence | None:
+    """The distance between two parallel lines, one for each design, of coverage against BLEU."""
+    budgets, words = case["runs"]
+    designs = [_all(budgets[name]) for name in (COORDINATED, BASELINE)]
+    if (freedom := sum(map(len, designs)) - 3) < 1:
+        return None
+    covered = coverage.covered(words)
+    (x_gap, x), (y_gap, y) = (_gap_and_residuals(designs, each) for each in (bleu, covered))
+    scatter = (x * x).sum(axis=0).clip(min=1e-12)
+    slope = (x * y).sum(axis=0) / scatter
+    lead = y_gap - slope * x_gap
+    variance = ((y - slope * x)[:, 0] ** 2).sum() / freedom
+    leverage = sum(1 / len(runs) for runs in designs) + x_gap[0] ** 2 / scatter[0]
+    found = as_evidence(lead, case["seeds"][COORDINATED], case["seeds"][BASELINE], covered)
+    return _wider(found, students(lead[0], (variance * leverage) ** 0.5, freedom))
+
+
+def _gap_and_residuals(designs: Sequence[Runs], measure: Measure) -> tuple[np.ndarray, np.ndarray]:
+    """The first design's mean less the second's, and each run's distance from its design's mean."""
+    ours, theirs = (np.array([*map(measure, runs)]) for runs in designs)
+    residuals = np.concatenate([each - each.mean(axis=0) for each in (ours, theirs)])
+    return ours.mean(axis=0) - theirs.mean(axis=0), residuals
+
+
+def _all(budgets: Sequence[Runs]) -> Runs:
+    return [run for runs in budgets for run in runs]
+
+
+def _wider(found: Evidence, other: Interval) -> Evidence:
+    own = found.interval
+    return replace(found, interval=other) if other.high - other.low > own.high - own.low else found
+
+
+def _sides(trials: Mapping[Trial, Record]) -> int:
+    """On how many sides of the best learning rate a worse one was tried."""
+    losses = {
+        trial.factor: scores.loss(record.arrays["loss"].sum(axis=0))
+        for trial, record in trials.items()
+        if trial.dropout == next(iter(trials)).dropout
+    }
+    best = min(losses, key=losses.__getitem__, default=0)
+    return any(factor < best for factor in losses) + any(factor > best for factor in losses)
+
+
+def _training_loss(runs: Runs) -> float:
+    """Over the last tenth of the updates."""
+    return float(np.mean([np.array_split(r["training"].arrays["loss"], 10)[-1] for r in runs]))
+
+
+def _shared_bleu(case: Case) -> float:
+    each = [each_seed(_all(budgets), bleu) for budgets in case["runs"][0].values()]
+    return float(min(map(np.max, each)) - max(map(np.min, each)))
+
+
+FAIR = (
+    Check(
+        Rule("sides of each design's best learning rate that were tried", above=1, format=".0f"),
+        lambda case: min(_sides(case["trials"].get(n, {})) for n in ("transformer", "coordinated")),
+    ),
+    Check(
+        Rule("seeds behind the spread", above=1, format=".0f"),
+        lambda case: min(map(len, case["seeds"].values())),
+    ),
+)
+"""What any comparison of two designs needs."""
+SEES_POSITIONS = Check(
+    Rule("loss added by leaving out positions (nats)", above=0, format="+.3f"),
+    lambda case: harms(case)[NO_POSITIONS].interval if NO_POSITIONS in case["runs"][1] else np.nan,
+)
+DEEP_MODELS_LEARN = Check(
+    Rule("training loss added by twice the layers (nats)", below=0, format="+.3f"),
+    lambda case: {
+        name: _training_loss(deep) - _training_loss(usual)
+        for name, (*_, usual, deep) in case["runs"].items()
+    },
+)
+QUALITIES_OVERLAP = Check(
+    Rule("range of BLEU that both designs reach", above=0, format="+.1f"), _shared_bleu
+)
