@@ -214,7 +214,7 @@ def verify(
 @app.command()
 def translate(
     model: Annotated[
-        str, Argument(help="A released model's name, a folder of ours, or a fairseq folder.")
+        str, Argument(help="A released or Hugging Face model's name, or any model's folder.")
     ],
     beam: Annotated[int, Option(metavar="N", help="The beam's width: 1 (greedy) to 1000.")] = 5,
     length_penalty: Annotated[
@@ -235,7 +235,10 @@ def translate(
         Path | None, Option(metavar="FILE", help="Its sentencepiece model or BPE codes.")
     ] = None,
     languages: Annotated[
-        tuple[str, str] | None, Option(metavar="SOURCE TARGET", help="As in dict.SOURCE.txt.")
+        tuple[str, str] | None, Option(metavar="SOURCE TARGET", help="The direction, as in: de en.")
+    ] = None,
+    prefix: Annotated[
+        str | None, Option(metavar="TEXT", help="What a T5 reads before each line.")
     ] = None,
     tokeniser: Annotated[Tokeniser | None, Option(help="How its text was tokenised.")] = None,
     lowercase: Annotated[
@@ -264,6 +267,7 @@ def translate(
         languages=languages,
         tokeniser=tokeniser.value if tokeniser else None,
         lowercase=lowercase,
+        prefix=prefix,
         device=_options(device=device).device,
     )
     # Detached, since Python aborts if it closes stdin while the reader still waits for a line.

@@ -3,16 +3,20 @@
 import json
 import re
 import shutil
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
-from spareparts.data.languages import among, as_code
+from spareparts.data.languages import UNNAMED, among, as_code
 from spareparts.errors import UserError
 from spareparts.files import atomic, file_hash, locked, workspace
 from spareparts.models.fairseq.direction import check_direction, of_binarised, of_checkpoint
 from spareparts.models.fairseq.layout import SUBWORD_FILES, Pieces, dictionaries_in, find_pieces
-from spareparts.records.folders import DESCRIPTION, find_folder
+from spareparts.models.huggingface import layout
+from spareparts.models.huggingface.direction import prefix_for, settled, stated_in
+from spareparts.models.huggingface.hub import find_translator
+from spareparts.records.folders import DESCRIPTION
 from spareparts.records.keys import digest
 from spareparts.records.spec import Frozen
 
@@ -30,6 +34,8 @@ class Reading(Frozen):
     subwords: str | None = None
     tokeniser: Literal["none", "moses"] | None = None
     lowercase: bool | None = None
+    prefix: str | None = None
+    """What a T5 reads before each source, in place of what its config lists."""
 
 
 def is_name(name: str) -> bool:
@@ -51,23 +57,55 @@ def options_of(name: str) -> dict[str, Any]:
     return json.loads((folder_of(name) / OPTIONS).read_bytes())
 
 
+def family_of(folder: Path) -> str:
+    """The family whose adapter opens the translator in this folder."""
+    if layout.is_hub_folder(folder):
+        return layout.family_in(folder, folder)
+    return "t5" if "t5" in layout.settings_in(folder, DESCRIPTION) else "fairseq"
+
+
+def check_options(folder: Path, given: Mapping[str, object]) -> None:
+    """Refuse those of a `Reading`'s fields that are given, but mean nothing for this model."""
+    named = {name for name, value in given.items() if value is not None}
+    if "prefix" in named and family_of(folder) != "t5":
+        raise UserError("Only a T5 takes a prefix. Another model's direction is its languages.")
+    conventions = layout.settings_in(folder, DESCRIPTION).get("conventions", {})
+    theirs = layout.is_hub_folder(folder) or conventions.get("segmenter") == "huggingface"
+    if theirs and (useless := sorted(named - {"prefix"})):
+        raise UserError(
+            f"A Hugging Face model brings its own tokeniser and files, so leave out {useless[0]}."
+        )
+    if (folder / DESCRIPTION).exists() and named & {"checkpoint", "dictionaries", "subwords"}:
+        raise UserError(f"{folder} has a {DESCRIPTION}, so its pieces cannot be named apart.")
+
+
 def direction_of(model: str, reading: Reading) -> tuple[str, str] | None:
     """The source and the target that a model's description, checkpoint or file names state."""
-    if (description := (folder := find_folder(model)) / DESCRIPTION).exists():
+    if layout.is_hub_folder(folder := find_translator(model)):
+        source, target = stated_in(folder)
+    elif (description := folder / DESCRIPTION).exists():
         try:
             source, target = json.loads(description.read_bytes())["conventions"]["languages"]
         except (ValueError, KeyError, TypeError) as error:
             raise UserError(f"{description} is damaged, or not that of a translator.") from error
-        return source, target
-    pieces = _pieces(folder, reading)
-    return of_checkpoint(pieces.checkpoint) or of_binarised(pieces.dictionaries)
+        if not (folder / layout.TOKENISER).exists():
+            return source, target
+    else:
+        pieces = _pieces(folder, reading)
+        return of_checkpoint(pieces.checkpoint) or of_binarised(pieces.dictionaries)
+    return None if {source, target} & {*UNNAMED} else (source, target)
 
 
 def adopt(model: str, reading: Reading, languages: tuple[str, ...]) -> str:
     """Copy what a model needs to translate between these languages, and return its name."""
-    check_direction(direction_of(model, reading), languages)
-    files, options = _files(find_folder(model), reading, languages)
+    check_options(folder := find_translator(model), reading.model_dump())
+    check_direction(stated := direction_of(model, reading), languages)
+    if (folder / layout.TOKENISER).exists():  # whose languages are codes, not the names of files
+        settled(stated or stated_in(folder), languages)
+    files, options = _files(folder, reading, languages)
     options |= reading.model_dump(include={"tokeniser", "lowercase"})
+    if family_of(folder) == "t5":
+        options["prefix"] = prefix_for(folder, settled(UNNAMED, languages), reading.prefix)
     return _copy(files, options)
 
 
@@ -97,9 +135,9 @@ def _files(
 ) -> tuple[dict[str, Path], dict[str, Any]]:
     """The files, under the names that their copies get; and the options that they need."""
     if (folder / DESCRIPTION).exists():
-        if reading.checkpoint or reading.dictionaries or reading.subwords:
-            raise UserError(f"{folder} has a {DESCRIPTION}, so its pieces cannot be named apart.")
         return {path.name: path for path in folder.glob("[!.]*") if path.is_file()}, {}
+    if layout.is_hub_folder(folder):
+        return {path.name: path for path in layout.files_in(folder)}, {"languages": languages}
     pieces = _pieces(folder, reading)
     files = {"model.pt": pieces.checkpoint, SUBWORD_FILES[pieces.segmenter]: pieces.subwords}
     held = {as_code(name): path for name, path in dictionaries_in(pieces.dictionaries).items()}

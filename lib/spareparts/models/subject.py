@@ -19,6 +19,7 @@ from spareparts.models import own
 from spareparts.models.adapter import SOURCE, TARGET, Request, Role, Sweep
 from spareparts.models.families import family
 from spareparts.models.folder import open_translator, save_translator
+from spareparts.models.huggingface.layout import is_hub_folder
 from spareparts.models.network.attention import Attention
 from spareparts.models.network.base import Network
 from spareparts.models.network.layers import Layer
@@ -47,7 +48,12 @@ class TranslatorSubject(TranslationAdapter):
         elif not name:
             raise UserError("A fairseq model needs a name: the family has no tiny one.")
         elif own.is_name(name):
-            found = open_translator(own.folder_of(name), **own.options_of(name), device=device)
+            folder, options = own.folder_of(name), own.options_of(name)
+            if own.family_of(folder) != "fairseq":
+                raise UserError('This model is a T5, so its family is "t5".')
+            if is_hub_folder(folder):
+                options["languages"] = source, target
+            found = open_translator(folder, **options, device=device)
             if found.conventions.languages == (target, source):
                 raise UserError(
                     f"This model was trained from {target} to {source}, not the other way."

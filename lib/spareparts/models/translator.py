@@ -22,6 +22,7 @@ from spareparts.models.network.packing import Batch
 from spareparts.models.network.vocabulary import Vocabulary
 from spareparts.models.paragraphs import PARAGRAPH, joined, parts_of
 from spareparts.models.preparation import is_tokenised, moses_for, sentence_length
+from spareparts.models.runtime import choose_device
 from spareparts.records.spec import Frozen
 
 LIMIT = 200
@@ -74,6 +75,10 @@ class Translator:
     @property
     def device(self) -> torch.device:
         return next(self.model.parameters()).device
+
+    def to(self, device: str) -> None:
+        """Move the model to `auto`, `cpu`, `cuda` or `cuda:N`, with dropout off."""
+        self.model.eval().to(choose_device(device))
 
     def translate(
         self,
@@ -136,7 +141,7 @@ class Translator:
 
     def is_blank(self, source: Ids) -> bool:
         """Whether these ids stand for no text, so that there is nothing to translate."""
-        return len(source) <= self._marks
+        return source == self._blank
 
     def positions(self, side: int) -> int:
         """The most ids that a source (side 0) or a target (side 1) may have."""
@@ -207,9 +212,9 @@ class Translator:
         return [n for n in translation if n not in tags] if tags else translation
 
     @cached_property
-    def _marks(self) -> int:
-        """The ids in a source that are not its subwords."""
-        return len(self.encode([""])[0])
+    def _blank(self) -> Ids:
+        """The ids that every source has beside its subwords."""
+        return self.encode([""])[0]
 
     @cached_property
     def _languages(self) -> list[str]:
@@ -225,13 +230,14 @@ class Translator:
 
     def _parts(self, line: str, tokenised: bool, paragraphs: bool) -> list[Ids]:
         """What to translate for one line: nothing if it is blank, and several parts if long."""
+        marks = len(self._blank)
 
         def count(text: str) -> int:
-            return len(self.encode([text], 0, tokenised)[0]) - self._marks
+            return len(self.encode([text], 0, tokenised)[0]) - marks
 
-        usual, most = self._sentence_length, self.positions(0) - self._marks
+        usual, most = self._sentence_length, self.positions(0) - marks
         parts = self.encode([line], 0, tokenised)
-        if len(parts[0]) - self._marks > (min(PARAGRAPH * usual, most) if paragraphs else most):
+        if len(parts[0]) - marks > (min(PARAGRAPH * usual, most) if paragraphs else most):
             texts = parts_of(line, self._languages[0], count, usual, most)
             parts = self.encode(list(texts), 0, tokenised)
         return [ids for ids in parts if not self.is_blank(ids)]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from spareparts.data.corpus import open_corpus, resolve
 from spareparts.errors import UserError
 from spareparts.experiments.pretrained import Pretrained
-from spareparts.models.own import Reading, adopt, direction_of
+from spareparts.models.own import Reading, adopt, direction_of, family_of, folder_of
 from spareparts.records.sample import Sample
 from spareparts.records.training import Train
 from spareparts.study.catalogue import catalogue
@@ -53,7 +53,7 @@ class OwnParameters(Parameters):
         corpus = parallel_corpus(resolved, train=not self.model)
         if self.model:
             name = adopt(self.model, self.reading, corpus.languages)
-            return Own(Pretrained(family="fairseq", name=name), corpus.name)
+            return Own(Pretrained(family=family_of(folder_of(name)), name=name), corpus.name)
         for baseline in (catalogue()[name] for name in subjects if isinstance(name, str)):
             return Own(baseline.but(corpus=corpus.name).training(seed), corpus.name)
         raise UserError("No subject is a translator that can be trained on `corpus`. Give `model`.")

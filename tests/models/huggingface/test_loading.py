@@ -67,6 +67,7 @@ def test_t5_keeps_its_output_table_tied_or_its_own(tied, by_0_1_0, heads, tmp_pa
     remove(t5, heads)
     t5.save(folder := tmp_path / "t5")
     if by_0_1_0:
+        (folder / "model.json").unlink()
         save_model(t5.network, folder / "model.safetensors", metadata={"format": "pt"})
         t5.network.config.tie_word_embeddings = True
         t5.network.config.save_pretrained(folder)

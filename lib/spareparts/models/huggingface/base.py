@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any, ClassVar, TypeVar
 
 import torch
@@ -79,6 +80,7 @@ class HuggingFace(Adapter):
         """The config of a published model, at its pinned revision, or of a folder."""
         config = _fetch(AutoConfig, name)
         cls.check_type(config, name)
+        config._attn_implementation = None  # a config could name a kernel to fetch and run
         return config
 
     @classmethod
@@ -171,13 +173,17 @@ class HuggingFace(Adapter):
         """A sentence on what to do about these missing weights, if anything can be done."""
         return ""
 
+    def _slice(self, remaining: dict[str, list[int]]) -> None:
+        """Leave only these heads at each `KIND.LAYER` that is listed."""
+        kept = parse_heads(",".join(f"{site}.{n}" for site in remaining for n in remaining[site]))
+        sliced = [head for head in all_heads(self) if f"{head.kind}.{head.layer}" in remaining]
+        remove(self, [head for head in sliced if head not in kept])
+
     def _fill(
         self, remaining: dict[str, list[int]], weights: Path
     ) -> tuple[Collection[str], Collection[str]]:
         """Slice the new network as its config says, and fill it. Gives missing and unused keys."""
-        kept = parse_heads(",".join(f"{site}.{n}" for site in remaining for n in remaining[site]))
-        sliced = [head for head in all_heads(self) if f"{head.kind}.{head.layer}" in remaining]
-        remove(self, [head for head in sliced if head not in kept])
+        self._slice(remaining)
         try:
             return load_model(self.network, weights, strict=False)
         except (OSError, RuntimeError, SafetensorError) as error:
@@ -236,5 +242,7 @@ def _fetch(auto: Any, name: str | Path, **options: Any) -> Any:
     source = (revision and cached(str(name))) or name
     try:
         return auto.from_pretrained(source, revision=revision, trust_remote_code=False, **options)
+    except UnpicklingError:
+        raise UserError(f"{name} was not loaded: it is damaged, or more than tensors.") from None
     except (OSError, RuntimeError, ValueError, SafetensorError) as error:
         raise UserError(f"Cannot load {name}: {error}") from error

@@ -9,9 +9,12 @@ from spareparts.models.huggingface.t5 import T5
 
 
 def load_t5(name: str | Path, prefix: str = "", device: str = "auto") -> T5:
-    """A T5 model that puts `prefix`, such as "translate English to French: ", before its input."""
+    """A T5 model that puts `prefix`, such as "translate English to French: ", before its input.
+
+    A folder that we wrote has the prefix with which it was saved.
+    """
     t5 = T5.load(name, device)
-    t5.prefix = prefix
+    t5.prefix = prefix or t5.prefix
     return t5
 
 

@@ -8,46 +8,97 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from transformers import AutoModelForSeq2SeqLM, GenerationConfig
+from transformers import AutoModelForSeq2SeqLM, GenerationConfig, T5Config
 from transformers.models.t5.modeling_t5 import T5Attention
 
 from spareparts.checks import check_lines, check_search
+from spareparts.data.languages import UNNAMED, Direction
 from spareparts.evaluation.decoding import SpecialTokens
+from spareparts.groupreduce.surgery import tied_layers
 from spareparts.heads import sweeps
 from spareparts.heads.batching import by_batch
 from spareparts.heads.blocks import Block, EncoderDecoder
 from spareparts.heads.interface import Example
 from spareparts.heads.names import Head, Site
 from spareparts.heads.output import Output
-from spareparts.models.adapter import SOURCE, TARGET, Request, Role, Sweep
+from spareparts.models import own
+from spareparts.models.adapter import BATCH_TOKENS, SOURCE, TARGET, Request, Role, Sweep
+from spareparts.models.description import read_description
 from spareparts.models.families import family
-from spareparts.models.huggingface.base import HuggingFace, View, adopt, count_steps, names_in
+from spareparts.models.huggingface.base import (
+    REMAINING,
+    HuggingFace,
+    View,
+    adopt,
+    count_steps,
+    names_in,
+)
+from spareparts.models.huggingface.direction import settled
+from spareparts.models.huggingface.t5_folder import T5Description, fill_t5, untie, write_t5
+from spareparts.models.huggingface.tokeniser import Tokeniser
 from spareparts.models.huggingface.untrained import END, draw, training_text, word_tokeniser
 from spareparts.models.tasks.translation import Progress, TranslationAdapter, capped_length
+from spareparts.models.translator import Conventions
+from spareparts.products import exchange_linears
+from spareparts.records.folders import DESCRIPTION
 
 _MODULES = {"enc": "SelfAttention", "dec": "SelfAttention", "cross": "EncDecAttention"}
 _IGNORED = -100
+_OF_MT5 = {"model_type", "architectures", "tie_word_embeddings"}
 _INPUT_TABLES = {"shared.weight", "encoder.embed_tokens.weight", "decoder.embed_tokens.weight"}
 _LANGUAGES = {"en": "English", "de": "German", "fr": "French", "ro": "Romanian"}
 
 
 @family("t5")
 class T5(HuggingFace, TranslationAdapter):
-    """A `T5ForConditionalGeneration`, and the `prefix` that tells it its task."""
+    """A `T5ForConditionalGeneration`, and the `prefix` that tells it its task.
 
-    auto, model_types = AutoModelForSeq2SeqLM, ("t5",)
+    mT5 is T5 v1.1 under another name, and is opened and saved as that.
+    """
+
+    auto, model_types = AutoModelForSeq2SeqLM, ("t5", "mt5")
     prefix = ""
+    conventions = Conventions(languages=UNNAMED, segmenter="huggingface")
     limit = staticmethod(capped_length)
 
     @classmethod
     def open(cls, request: Request) -> "T5":
+        name, languages, prefix = request.name, request.corpus.languages, None
         if not (source := request.source):
-            return cls.tiny(training_text(request.corpus), seed=request.seed).to(request.device)
-        t5 = cls.load(source, request.device)
-        if request.name:  # a model that began tiny has never heard a prefix
-            names = (_LANGUAGES.get(code, code) for code in request.corpus.languages)
-            t5.prefix = "translate {} to {}: ".format(*names)
+            t5 = cls.tiny(training_text(request.corpus), seed=request.seed).to(request.device)
+        else:
+            t5 = cls.load(source, request.device)
+        if name and own.is_name(name) and "prefix" in (options := own.options_of(name)):
+            prefix = options["prefix"]
+        elif t5.conventions.languages != UNNAMED and not request.folder:
+            settled(t5.conventions.languages, languages)
+        elif name:  # a model that began tiny has never heard a prefix
+            prefix = "translate {} to {}: ".format(*(_LANGUAGES.get(x, x) for x in languages))
+        t5.direct((languages[0], languages[1]), prefix)
         return t5
+
+    @classmethod
+    def config_of(cls, name: str | Path) -> Any:
+        if (config := super().config_of(name)).model_type == "t5":
+            return config
+        fields = {key: value for key, value in config.to_dict().items() if key not in _OF_MT5}
+        return T5Config(**fields, tie_word_embeddings=False)
+
+    @classmethod
+    def load(
+        cls, name: str | Path, device: str = "auto", config: Any = None, new: tuple[str, ...] = ()
+    ) -> "T5":
+        """A folder that `save` wrote may also have lost units and layers, or be compressed."""
+        if not ((folder := Path(name)) / DESCRIPTION).is_file():
+            return super().load(name, device, config, new)
+        description, config = read_description(folder, T5Description), cls.config_of(folder)
+        remaining = vars(config).pop(REMAINING, {})
+        t5 = cls(cls.auto.from_config(config, dtype=torch.float32), Tokeniser.load(folder).stock)
+        t5._slice(remaining)
+        fill_t5(t5.network, description, folder)
+        exchange_linears(t5.network.eval())
+        t5.direct(description.conventions.languages, description.t5.prefix)
+        return t5.to(device)
 
     @classmethod
     def tiny(
@@ -64,6 +115,16 @@ class T5(HuggingFace, TranslationAdapter):
         }
         return cls(draw(cls.auto, "t5", tokeniser, shape, seed, **more), tokeniser)
 
+    @property
+    def unknown(self) -> int:
+        """The id of a subword that it does not know."""
+        return self.tokeniser.unk_token_id
+
+    def direct(self, languages: Direction, prefix: str | None) -> None:
+        """Set the direction in which it translates, and the words that tell it so, unless None."""
+        self.conventions = self.conventions.but(languages=languages)
+        self.prefix = self.prefix if prefix is None else prefix
+
     def encode(self, sentences: Sequence[str], side: int = SOURCE) -> list[list[int]]:
         check_lines(sentences)
         prefix = self.prefix if side == SOURCE else ""
@@ -79,21 +140,38 @@ class T5(HuggingFace, TranslationAdapter):
         length_penalty: float = 1.0,
         progress: Progress | None = None,
     ) -> list[str]:
+        return self.decode(self.search(self.encode(sentences), beam, length_penalty))
+
+    def search(
+        self, sources: Sequence[Sequence[int]], beam: int = 1, length_penalty: float = 1.0
+    ) -> list[list[int]]:
+        """The best translation of each source, without its end mark."""
         check_search(beam, length_penalty)
         if beam > 1:
-            return self.generate(sentences, beam, length_penalty=length_penalty)
-        return self.decode(sweeps.translations(self.blocks(), self.encode(sentences), self.limit))
+            found = self._generate(sources, beam, BATCH_TOKENS, length_penalty)
+        else:
+            found = sweeps.translations(self.blocks(), sources, self.limit)
+        end = self.network.config.eos_token_id
+        return [ids[: ids.index(end)] if end in ids else ids for ids in found]
 
     def generate(
         self,
         sentences: Sequence[str],
         beam: int = 1,
-        tokens: int = 1024,
+        tokens: int = BATCH_TOKENS,
         length_penalty: float = 1.0,
     ) -> list[str]:
         """transformers' own search, on batches of at most `tokens` source tokens once padded."""
         check_search(beam, length_penalty)
+        return self.decode(self._generate(self.encode(sentences), beam, tokens, length_penalty))
+
+    def _generate(
+        self, sources: Sequence[Sequence[int]], beam: int, tokens: int, length_penalty: float
+    ) -> list[list[int]]:
         config = self.network.config
+        marks = ("decoder_start_token_id", "eos_token_id", "pad_token_id")
+        # These replace the model's own settings, which would fill in whatever a call leaves open.
+        self.network.generation_config = GenerationConfig(**{m: getattr(config, m) for m in marks})
 
         def search(batch: list[Example]) -> list[list[int]]:
             limits = [self.limit(len(example.source)) for example in batch]
@@ -101,15 +179,11 @@ class T5(HuggingFace, TranslationAdapter):
                 num_beams=beam,
                 length_penalty=length_penalty if beam > 1 else None,
                 max_new_tokens=max(limits),
-                decoder_start_token_id=config.decoder_start_token_id,
-                eos_token_id=config.eos_token_id,
-                pad_token_id=config.pad_token_id,
             )
             rows = self.network.generate(**self.inputs(batch), generation_config=settings).tolist()
             return [row[1 : 1 + limit] for row, limit in zip(rows, limits, strict=True)]
 
-        examples = [Example(source) for source in self.encode(sentences)]
-        return self.decode(by_batch(self.network, search, examples, tokens))
+        return by_batch(self.network, search, [Example(source) for source in sources], tokens)
 
     def sweep(
         self, sentences: Sequence[str], heads: Iterable[Head]
@@ -167,9 +241,8 @@ class T5(HuggingFace, TranslationAdapter):
 
     def save(self, folder: Path) -> None:
         """The config says whether the output table is the input's, which in T5 v1.1 it is not."""
-        network = self.network
-        network.config.tie_word_embeddings = network.lm_head.weight is network.shared.weight
-        super().save(folder)
+        self.network.config.tie_word_embeddings = "lm_head" in tied_layers(self.network, "shared")
+        write_t5(self.network, self.tokeniser, self.prefix, self.conventions, folder)
 
     @staticmethod
     def _misread(weights: Path) -> bool:
@@ -179,9 +252,8 @@ class T5(HuggingFace, TranslationAdapter):
     def _fill(
         self, remaining: dict[str, list[int]], weights: Path
     ) -> tuple[Collection[str], Collection[str]]:
-        # transformers builds every T5 tied, whatever its config says.
         if "lm_head.weight" in (names := names_in(weights)) and names & _INPUT_TABLES:
-            self.network.lm_head.weight = nn.Parameter(self.network.shared.weight.detach().clone())
+            untie(self.network)
         return super()._fill(remaining, weights)
 
     def _block(self, site: Site) -> Block:

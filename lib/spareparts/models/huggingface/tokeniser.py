@@ -32,10 +32,6 @@ class Tokeniser:
             stock = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
         except Exception as error:  # the tokenizers library raises this very class
             raise UserError(f"Cannot load the tokeniser in {folder}: {error}") from error
-        # Without its files, transformers makes a tokeniser that knows only the special tokens.
-        names = ["tokenizer.json", *stock.vocab_files_names.values()]
-        if not any((folder / name).is_file() for name in names if "config" not in name):
-            raise UserError(f"{folder} has no tokeniser. Save it there with its `save_pretrained`.")
         return cls(stock, folder)
 
     def __deepcopy__(self, _: object) -> "Tokeniser":

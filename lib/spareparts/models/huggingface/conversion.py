@@ -1,0 +1,204 @@
+"""Marian, BART, mBART and M2M100 as our `Transformer`.
+
+The shape is built from validated fields and the weights are read as data, so transformers builds
+no model here.
+"""
+
+import pickle
+import warnings
+from pathlib import Path
+from typing import Any
+
+import torch
+from pydantic import ValidationError
+from torch import Tensor
+
+from spareparts.data.languages import UNNAMED, Direction
+from spareparts.errors import UserError
+from spareparts.models.huggingface.direction import (
+    MARIAN_TAG,
+    TAG,
+    settled,
+    stated_in,
+    tag_for,
+    tags_of,
+)
+from spareparts.models.huggingface.layout import CONFIG, GENERATION, settings_in, weights_in
+from spareparts.models.huggingface.names import (
+    ACTIVATIONS,
+    DESIGNS,
+    OUTPUT_BIAS,
+    OUTPUT_TABLE,
+    SHARED,
+    SOURCE_TABLE,
+    TARGET_TABLE,
+    from_hub,
+)
+from spareparts.models.huggingface.tokeniser import Tokeniser
+from spareparts.models.huggingface.translator import HubTranslator
+from spareparts.models.network.shape import Shape, Side, Tokens
+from spareparts.models.network.transformer import Transformer
+from spareparts.models.network.weights import load_weights, read_weights
+from spareparts.models.translator import Conventions
+from spareparts.records.training import Tied
+
+Settings = dict[str, Any]
+UNUSED = {
+    "begin_suppress_tokens": [],
+    "do_sample": False,
+    "encoder_no_repeat_ngram_size": 0,
+    "min_length": 0,
+    "min_new_tokens": 0,
+    "no_repeat_ngram_size": 0,
+    "repetition_penalty": 1.0,
+    "sequence_bias": [],
+}
+"""Generation settings that our search has no counterpart of, with the values that do nothing."""
+
+
+def read_hub_folder(folder: Path, languages: Direction | None) -> HubTranslator:
+    """The translator in a folder that transformers wrote, set to these languages."""
+    from transformers import AutoConfig  # which takes seconds to import
+
+    languages = settled(stated := stated_in(folder), languages)
+    tokeniser = Tokeniser.load(folder)
+    given = settings_in(folder, CONFIG)
+    config = AutoConfig.for_model(given["model_type"]).to_dict() | given
+    try:
+        tokens = _tokens(tokeniser, config | generation_settings(folder), languages, stated[1])
+        weights = from_hub({k: v for path in weights_in(folder) for k, v in _read(path).items()})
+        network = Transformer(_shape(config, weights, tokens))
+    except ValidationError as error:
+        fault = error.errors()[0]
+        where = "".join(f"{part} {fault['input']!r}: " for part in fault["loc"][:1])
+        raise UserError(f"The model in {folder} is not supported: {where}{fault['msg']}.") from None
+    load_weights(network, _needed(weights, network), folder)
+    conventions = Conventions(languages=languages, segmenter="huggingface")
+    return HubTranslator.of(network, tokeniser, conventions)
+
+
+def generation_settings(folder: Path) -> Settings:
+    """A model's own. Those that would change its output, and are not followed, are announced."""
+    settings = settings_in(folder, CONFIG) | settings_in(folder, GENERATION)
+    unused = [name for name, idle in UNUSED.items() if settings.get(name, idle) != idle]
+    unused += ["bad_words_ids"] * any(len(ids) > 1 for ids in settings.get("bad_words_ids", ()))
+    if unused:
+        warnings.warn(
+            f"The model's own generation settings {', '.join(unused)} are not followed, so its "
+            "output may differ from that of transformers' `generate`.",
+            stacklevel=1,
+        )
+    return settings
+
+
+def _tokens(tokeniser: Tokeniser, settings: Settings, languages: Direction, stated: str) -> Tokens:
+    """The ids that the tokeniser puts around a text, with the tags of these languages.
+
+    Args:
+        stated: the target language that a Marian model names.
+    """
+    stock, ids, target = tokeniser.stock, tokeniser.ids(0), languages[1]
+    marks, end = stock("")["input_ids"], stock.eos_token_id
+    cut = marks.index(end) if end in marks else len(marks)
+    before, after = marks[:cut], marks[cut:]
+    start, first = settings.get("decoder_start_token_id"), settings.get("forced_bos_token_id")
+    forced = [] if first is None else [first]
+    opening = forced or list(before)
+
+    tags = {symbol: n for symbol, n in ids.items() if TAG.fullmatch(symbol)}
+    if tagged := set(marks) & set(tags.values()):
+        read, written = (tags[tag_for(language, tags)] for language in languages)
+        for tag, n in tags.items():
+            if n in (start, first) and n != written:
+                raise UserError(
+                    f"This model is set to translate into {tag}, not into {target}. If it has "
+                    f"learnt both, take the id {n} out of its {CONFIG} and its {GENERATION}."
+                )
+        if settings["model_type"] == "mbart" and tagged & set(after):  # the mBART of 25 languages
+            start, forced, opening = written, [], []
+        else:
+            forced = opening = [written]
+        before, after = ([read if n in tagged else n for n in part] for part in (before, after))
+    elif choices := list(filter(MARIAN_TAG.fullmatch, ids)):
+        if stated in UNNAMED or tags_of(stated, choices):  # else they are not for its one target
+            before = [ids[tag_for(target, choices)], *before]
+
+    banned = [word[0] for word in settings.get("bad_words_ids", ()) if len(word) == 1]
+    padding = stock.pad_token_id
+    return Tokens(
+        start=settings.get("bos_token_id") if start is None else start,
+        end=end,
+        padding=padding,
+        unknown=stock.unk_token_id,
+        source_prefix=before,
+        source_suffix=after,
+        target_prefix=opening,
+        forced=forced,
+        suppressed=sorted({*banned, *settings.get("suppress_tokens", ())} - {padding, end}),
+    )
+
+
+def _read(path: Path) -> dict[str, Tensor]:
+    """The tensors in a safetensors file, or in a pickle that holds nothing else."""
+    if path.suffix == ".safetensors":
+        return read_weights(path)
+    try:
+        state = torch.load(path, map_location="cpu", weights_only=True)
+        return {name: tensor.detach() for name, tensor in state.items()}
+    except (pickle.UnpicklingError, RuntimeError, EOFError, AttributeError, OSError):
+        raise UserError(f"{path} was not loaded: it is damaged, or more than tensors.") from None
+
+
+def _shape(config: Settings, weights: dict[str, Tensor], tokens: Tokens) -> Shape:
+    """Also gives `weights` each of the tables that the config ties to another."""
+    design, activation = DESIGNS[config["model_type"]], str(config["activation_function"])
+    joint = config.get("share_encoder_decoder_embeddings", True)
+
+    def side(name: str, vocabulary: int) -> Side:
+        return Side(
+            vocabulary=vocabulary,
+            layers=config[f"{name}_layers"],
+            feed_forward=config[f"{name}_ffn_dim"],
+            heads=config[f"{name}_attention_heads"],
+            pre_norm=design.pre_norm,
+            positions=config["max_position_embeddings"],
+            position_kind=design.position_kind,
+        )
+
+    return Shape(
+        width=config["d_model"],
+        encoder=side("encoder", config["vocab_size"]),
+        decoder=side("decoder", config["vocab_size" if joint else "decoder_vocab_size"]),
+        tied=_tie(weights, joint, config.get("tie_word_embeddings", True)),
+        activation=ACTIVATIONS.get(activation, activation),
+        scale_embedding=config["scale_embedding"],
+        embedding_norm=design.embedding_norm,
+        output_bias=OUTPUT_BIAS in weights and bool(weights[OUTPUT_BIAS].any()),
+        tokens=tokens,
+    )
+
+
+def _tie(weights: dict[str, Tensor], joint: bool, tied_output: bool) -> Tied:
+    """Fill in the tables that were saved under another's name, and say which are the same."""
+    names = [SOURCE_TABLE] * joint + [TARGET_TABLE] + [OUTPUT_TABLE] * tied_output
+    saved = [weights[name] for name in (SHARED, *names) if name in weights]
+    weights.pop(SHARED, None)
+    for name in names if saved else ():
+        weights.setdefault(name, saved[0])
+
+    def same(one: str, other: str) -> bool:
+        return {one, other} <= weights.keys() and torch.equal(weights[one], weights[other])
+
+    if not same(TARGET_TABLE, OUTPUT_TABLE):
+        return "none"
+    return "all" if same(SOURCE_TABLE, TARGET_TABLE) else "decoder"
+
+
+def _needed(weights: dict[str, Tensor], network: Transformer) -> dict[str, Tensor]:
+    """Without what holds nothing: sinusoids, a bias of zeros, and fairseq's version numbers."""
+    spare = [] if network.shape.output_bias else [OUTPUT_BIAS]
+    for side in ("encoder", "decoder"):
+        spare += [f"{side}.version", f"{side}.embed_positions.weights"]
+        if network.shape.encoder.position_kind != "learned":
+            spare.append(f"{side}.embed_positions.weight")
+    return {name: tensor for name, tensor in weights.items() if name not in spare}

@@ -1,0 +1,96 @@
+"""Which way a Hugging Face model translates, and how it is told. Needs no PyTorch."""
+
+import re
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from spareparts.data.languages import UNNAMED, Direction, as_code, base_language
+from spareparts.errors import UserError
+from spareparts.models.huggingface.layout import CONFIG, TOKENISER, settings_in
+from spareparts.records.folders import DESCRIPTION
+
+TAG = re.compile(r"__[a-z]{2,3}__|[a-z]{3}_[A-Z][a-z]{3}|[a-z]{2}_[A-Z]{2}")
+"""The language tags of M2M100, of NLLB and of mBART."""
+MARIAN_TAG = re.compile(r">>\w+<<")
+NAME_LANGUAGES = "Give --languages SOURCE TARGET, which is `languages` in Python and in a chapter."
+GIVE_PREFIX = "--prefix, which is `prefix` in Python and `reading.prefix` in a chapter"
+
+
+def stated_in(folder: Path) -> Direction:
+    """The languages that a Marian model names. A group of them, such as `mul`, stays unnamed.
+
+    Other tokenisers save a language too, but it is often a default that nobody chose.
+    """
+    if settings_in(folder, CONFIG).get("model_type") != "marian":
+        return UNNAMED
+    settings = settings_in(folder, TOKENISER)
+    source, target = (as_code(str(settings.get(f"{x}_lang"))) for x in ("source", "target"))
+    return (
+        source if len(base_language(source)) == 2 else UNNAMED[0],
+        target if len(base_language(target)) == 2 else UNNAMED[1],
+    )
+
+
+def settled(stated: Direction, asked: tuple[str, ...] | None) -> Direction:
+    """The languages that were asked for, which must be those that the model states, if it does."""
+    found = []
+    for has, wanted in zip(stated, map(as_code, asked or UNNAMED), strict=True):
+        if not {has, wanted} & {*UNNAMED} and base_language(has) != base_language(wanted):
+            raise UserError(
+                "This model translates from {} to {}, not from {} to {}.".format(
+                    *stated, *asked or ()
+                )
+            )
+        found.append(has if wanted in UNNAMED else wanted)
+    return found[0], found[1]
+
+
+def code_of(tag: str) -> str:
+    """`__de__`, `>>de<<` and `deu_Latn` as `de`, `de` and `deu_latn`."""
+    return tag.strip("<>[]_").lower().replace("-", "_")
+
+
+def tags_of(language: str, tags: Iterable[str]) -> list[str]:
+    """Those that stand for this language, in any script or region."""
+    return sorted(tag for tag in tags if base_language(code_of(tag)) == base_language(language))
+
+
+def tag_for(language: str, tags: Collection[str]) -> str:
+    """The tag that is spelt so, or else the only one of that language, or its only plain one."""
+    if language in UNNAMED:
+        raise UserError(
+            f"This model translates in many directions, and has to be told which. {NAME_LANGUAGES}"
+        )
+    alike = tags_of(language, tags)
+    exact = [tag for tag in alike if code_of(tag) == code_of(language)]
+    for fitting in (exact, alike, [tag for tag in alike if "_" not in code_of(tag)]):
+        if len(fitting) == 1:
+            return fitting[0]
+    listed = ", ".join(tag.strip("<>[]_") for tag in alike or sorted(tags))
+    if alike:
+        raise UserError(f"This model has several kinds of {language}. Name one of {listed}.")
+    raise UserError(f"This model has no language {language}. It has {listed}.")
+
+
+def prefix_for(folder: Path, languages: Direction, given: str | None) -> str:
+    """A T5's: as given, as we saved it, or as its config lists for this direction."""
+    if given is not None:
+        return given
+    saved = settings_in(folder, DESCRIPTION)
+    if "t5" in saved and (saved["t5"]["prefix"] or [*UNNAMED] != saved["conventions"]["languages"]):
+        return saved["t5"]["prefix"]
+    tasks = settings_in(folder, CONFIG).get("task_specific_params", {})
+    listed = {
+        tuple(name.removeprefix("translation_").split("_to_")): task["prefix"]
+        for name, task in tasks.items()
+        if name.startswith("translation_") and isinstance(task, dict) and "prefix" in task
+    }
+    if (direction := tuple(map(base_language, languages))) in listed:
+        return listed[direction]
+    known = f" Its config has prefixes for {', '.join(map('-'.join, listed))}." * bool(listed)
+    if listed and languages == UNNAMED:
+        raise UserError(f"A T5 has to be told its direction.{known} {NAME_LANGUAGES}")
+    raise UserError(
+        f"A T5 has to be told its task in the words that it learnt.{known} Give "
+        f"{GIVE_PREFIX}: such as 'translate German to English: ', or '' if it learnt none."
+    )

@@ -1,0 +1,319 @@
+"""Hugging Face's translators, against transformers itself."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+import torch
+from safetensors.torch import load_file, save_file
+from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+
+from spareparts.errors import UserError
+from spareparts.groupreduce.compression import score
+from spareparts.groupreduce.sources import Source
+from spareparts.groupreduce.surgery import apply, matrix_of
+from spareparts.heads import parse_heads
+from spareparts.heads.gates import masked
+from spareparts.heads.slicing import remove
+from spareparts.methods import Quantisation
+from spareparts.models.folder import open_translator, save_translator
+from spareparts.models.huggingface.names import to_hub
+from spareparts.models.network.packed import pack
+from spareparts.models.network.packing import Batch
+from spareparts.products import Linear
+
+SOURCES = ["ein hund läuft über die wiese", "zwei", "die katzen, die wiese"]
+TARGETS = ["a dog runs", "two cats across the meadow", "cats"]
+DE_EN = ("de", "en")
+TAGS = {
+    "mbart": ("de_DE", "en_XX"),
+    "mbart50": ("de_DE", "en_XX"),
+    "m2m": ("de", "en"),
+    "nllb": ("deu_Latn", "eng_Latn"),
+}
+OURS = ["marian", "marian-apart", "marian-many", "bart", *TAGS]
+T5S = ["t5", "flan", "mt5"]
+HEADS = parse_heads("enc.1.2,enc.2.1,dec.2.1,dec.2.2,dec.2.3,dec.2.4,cross.1.1,cross.1.4")
+
+
+def opened(folder, kind):
+    prefix = "de en " if kind in T5S[1:] else None
+    translator = open_translator(folder, languages=DE_EN, prefix=prefix, device="cpu")
+    translator.cap = lambda _: 10
+    return translator
+
+
+def stock(folder, kind):
+    """transformers' model and tokeniser, the batch, and what `generate` must be told."""
+    named = dict(zip(("src_lang", "tgt_lang"), TAGS.get(kind, ()), strict=False))
+    tokeniser = AutoTokenizer.from_pretrained(folder, **named)
+    before = "de en " if kind in T5S else ">>eng<< " * (kind == "marian-many")
+    sources = [before + line for line in SOURCES]
+    batch = tokeniser(sources, text_target=TARGETS, padding=True, return_tensors="pt")
+    batch["labels"][batch["labels"] == tokeniser.pad_token_id] = -100
+    told = {}
+    if kind in TAGS:
+        name = "decoder_start_token_id" if kind == "mbart" else "forced_bos_token_id"
+        told[name] = int(batch["labels"][1, -1 if kind == "mbart" else 0])
+    return AutoModelForSeq2SeqLM.from_pretrained(folder).eval(), tokeniser, batch, told
+
+
+def nll(translator):
+    return translator.surprise(translator.encode(SOURCES), translator.encode(TARGETS, 1)).tolist()
+
+
+@pytest.fixture
+def altered(hub_folder, tmp_path):
+    """A copy of a tiny folder, with these entries in one of its JSON files."""
+
+    def alter(kind, file="config.json", **entries):
+        path = shutil.copytree(hub_folder(kind), tmp_path / kind) / file
+        path.write_text(json.dumps(json.loads(path.read_text()) | entries))
+        return path.parent
+
+    return alter
+
+
+@pytest.mark.parametrize("kind", OURS)
+def test_ids_logits_and_greedy_output_are_transformers_own(hub_folder, kind):
+    ours = opened(hub_folder(kind), kind)
+    model, tokeniser, batch, told = stock(hub_folder(kind), kind)
+    sources, targets = ours.encode(SOURCES), ours.encode(TARGETS, 1)
+    rows = zip(batch["input_ids"], batch["attention_mask"], strict=True)
+    assert sources == [ids[real == 1].tolist() for ids, real in rows]
+    scored = batch["labels"] != -100
+    if kind == "mbart":  # its labels end with the tag that the decoder has begun with
+        scored &= batch["labels"] != told["decoder_start_token_id"]
+    assert Batch.of(targets).tokens.tolist() == batch["labels"][scored].tolist()
+    logits = ours.model(Batch.of(sources), Batch.of(targets))
+    torch.testing.assert_close(logits, model(**batch).logits[scored], atol=1e-4, rtol=1e-4)
+
+    del batch["labels"]
+    told |= {"min_new_tokens": len(ours.model.tokens.forced) + 1, "max_new_tokens": 10}
+    written = model.generate(**batch, **told, suppress_tokens=[tokeniser.pad_token_id])
+    silent = (tokeniser.eos_token_id, tokeniser.pad_token_id)
+    expected = [[n for n in ids[1:] if n not in silent] for ids in written.tolist()]
+    assert ours.search(sources, beam=1) == expected
+    untagged = written[:, 1 + ("forced_bos_token_id" in told) :]
+    texts = tokeniser.batch_decode(untagged, skip_special_tokens=True)
+    assert ours.translate(["", *SOURCES], beam=1) == [
+        "",
+        *(" ".join(t.splitlines()).strip() for t in texts),
+    ]
+
+
+@pytest.mark.parametrize("kind", T5S)
+def test_a_t5s_losses_and_greedy_output_are_transformers_own(hub_folder, kind):
+    ours = opened(hub_folder(kind), kind)
+    model, tokeniser, batch, _ = stock(hub_folder(kind), kind)
+    logits = ours.model.network(**batch).logits
+    torch.testing.assert_close(logits, model(**batch).logits)
+    total = model(**batch).loss * (batch.pop("labels") != -100).sum()
+    assert sum(nll(ours)) == pytest.approx(total.item(), rel=1e-5)
+    ours.model.limit = lambda _: 10
+    for beam in (1, 2):
+        written = model.generate(**batch, max_new_tokens=10, num_beams=beam)
+        texts = tokeniser.batch_decode(written, skip_special_tokens=True)
+        assert ours.translate([" ", *SOURCES], beam) == ["", *texts]
+
+
+@pytest.mark.parametrize("kind", ["marian", "marian-apart", "bart", "m2m"])
+def test_the_names_go_both_ways(hub_folder, kind):
+    model = opened(hub_folder(kind), kind).model
+    theirs = AutoModelForSeq2SeqLM.from_pretrained(hub_folder(kind)).state_dict()
+    for name, tensor in to_hub(dict(model.named_parameters()), model.shape.tied).items():
+        assert torch.equal(tensor, theirs[name])
+
+
+def test_each_kind_is_sliced_as_it_is_masked_and_reloads_in_a_new_process(hub_folder, tmp_path):
+    expected = []
+    for kind in OURS + T5S:
+        translator = opened(hub_folder(kind), kind)
+        plain = nll(translator)
+        with masked(translator.model, HEADS):
+            silenced = nll(translator)
+        remove(translator.model, HEADS)
+        assert nll(translator) == pytest.approx(silenced, rel=1e-4) != plain
+
+        network = getattr(translator.model, "network", translator.model)
+        if kind in T5S:
+            del network.decoder.block[1]
+            dense = network.encoder.block[1].layer[-1].DenseReluDense
+            for name in ("wi", "wi_0", "wi_1", "wo"):
+                if hasattr(dense, name):
+                    dense.add_module(name, Linear(*(5, 16)[:: 1 if name == "wo" else -1], False))
+
+        def table(layer, network=network):
+            source = Source(matrix_of(network, layer))
+            return score(source, Quantisation(bits=6)).select(max_bytes=10**6)
+
+        inner = "encoder.block.0.layer.0.SelfAttention.q" if kind in T5S else "encoder.layers.0.fc1"
+        pack(network, {f"{inner}.weight": table(inner)})
+        apply(network, {"decoder.embed_tokens": table("decoder.embed_tokens")})
+        save_translator(translator, tmp_path / kind)
+        expected.append([translator.translate(SOURCES[1:2], 2), nll(translator)])
+        for path in (tmp_path / kind).glob("*.json"):
+            assert str(tmp_path.parent) not in path.read_text()
+
+    script = (
+        "import json, sys; from spareparts import open_translator\n"
+        "for t in map(open_translator, sys.argv[1:]):\n"
+        "    t.cap = lambda _: 10\n"
+        f"    nll = t.surprise(t.encode({SOURCES}), t.encode({TARGETS}, 1)).tolist()\n"
+        f"    print(json.dumps([t.translate({SOURCES[1:2]}, 2), nll]))"
+    )
+    command = [sys.executable, "-c", script, *(tmp_path / kind for kind in OURS + T5S)]
+    printed = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+    for line, (texts, losses) in zip(printed.splitlines(), expected, strict=True):
+        assert json.loads(line) == [texts, pytest.approx(losses, rel=1e-5)]
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "message"),
+    [
+        *((kind, {}, "many directions.*--languages") for kind in ("marian-many", *TAGS)),
+        (
+            "nllb",
+            {"languages": ("de", "zh")},
+            "several kinds of zh. Name one of zho_Hans, zho_Hant",
+        ),
+        ("nllb", {"languages": ("fr", "en")}, "no language fr. It has deu_Latn, eng_Latn"),
+        ("marian-many", {"languages": ("de", "fr")}, "no language fr"),
+        ("marian", {"languages": ("en", "de")}, "from de to en, not from en to de"),
+        ("marian", {"languages": ("de", "fr")}, "from de to en, not from de to fr"),
+        ("marian", {"prefix": "x"}, "Only a T5 takes a prefix"),
+        ("marian", {"lowercase": True}, "its own tokeniser.*leave out lowercase"),
+        ("t5", {}, "prefixes for de-en. Give --languages"),
+        ("t5", {"languages": ("en", "de")}, "prefixes for de-en. Give --prefix"),
+        ("mt5", {"languages": DE_EN}, "Give --prefix"),
+    ],
+)
+def test_a_direction_is_never_guessed(hub_folder, kind, options, message):
+    with pytest.raises(UserError, match=message):
+        open_translator(hub_folder(kind), **options)
+
+
+def test_languages_are_read_in_any_spelling_and_a_saved_model_keeps_them(hub_folder, tmp_path):
+    assert open_translator(hub_folder("marian")).conventions.languages == DE_EN
+    translator = open_translator(hub_folder("nllb"), languages=("German", "zho-Hant"))
+    tokens, symbols = translator.model.tokens, translator.source.symbols
+    assert [symbols[n] for n in tokens.source_prefix + tokens.forced] == ["deu_Latn", "zho_Hant"]
+    save_translator(translator, tmp_path / "m")
+    with pytest.raises(UserError, match="from de to zho_hant, not from de to en"):
+        open_translator(tmp_path / "m", languages=DE_EN)
+
+
+def test_a_model_that_is_set_to_another_language_is_refused(hub_folder, altered):
+    french = AutoTokenizer.from_pretrained(hub_folder("mbart50")).lang_code_to_id["fr_XX"]
+    folder = altered("mbart50", "generation_config.json", forced_bos_token_id=french)
+    with pytest.raises(UserError, match="set to translate into fr_XX, not into en"):
+        open_translator(folder, languages=DE_EN)
+
+
+@pytest.mark.parametrize("kind", ["bart", "t5"])
+def test_generation_settings_that_are_not_followed_are_announced(hub_folder, altered, kind):
+    folder = altered(kind, "generation_config.json", no_repeat_ngram_size=1, min_length=30)
+    with pytest.warns(UserWarning, match="min_length, no_repeat_ngram_size are not followed"):
+        translator = opened(folder, kind)
+    assert translator.translate(SOURCES, 2) == opened(hub_folder(kind), kind).translate(SOURCES, 2)
+
+
+def test_a_users_text_holds_no_special_token_and_an_output_no_line_break(hub_folder):
+    bart = opened(hub_folder("bart"), "bart")
+    (ids,) = bart.encode(["a </s> <mask> a"])
+    assert ids.count(bart.model.tokens.end) == 1
+    assert bart.decode(bart.encode(["a\nd"], 1)) == ["a d"]
+
+
+@pytest.mark.parametrize(
+    ("entries", "message"),
+    [
+        ({"model_type": "pegasus"}, "a pegasus model. The translators that open are marian, "),
+        ({"auto_map": {"AutoConfig": "mine.Config"}}, "code of its own"),
+        ({"quantization_config": {"bits": 4}}, "quantised already"),
+        ({"activation_function": "mish"}, "activation 'mish'"),
+        ({"decoder_layers": 3}, "lacks decoder.layers.2"),
+        ({"decoder_layers": 1}, "unexpected decoder.layers.1"),
+        ({"d_model": "wide"}, "'d_model' expected int"),
+    ],
+)
+def test_a_config_that_does_not_fit_is_refused_by_name(altered, entries, message):
+    with pytest.raises(UserError, match=message):
+        open_translator(altered("marian", **entries))
+
+
+@pytest.mark.parametrize(
+    ("kind", "file", "message"),
+    [
+        ("marian", "model.safetensors", "has no weights"),
+        ("marian", "source.spm", "Cannot load the tokeniser"),
+        ("bart", "tokenizer.json", "has no tokeniser"),
+        ("t5", "tokenizer.json", "has no tokeniser"),
+    ],
+)
+def test_a_missing_part_is_named(altered, kind, file, message):
+    ((folder := altered(kind)) / file).unlink()
+    with pytest.raises(UserError, match=message):
+        opened(folder, kind)
+
+
+def test_weights_are_read_from_shards_and_in_half_precision(hub_folder, altered):
+    weights = load_file(path := (folder := altered("mbart50")) / "model.safetensors")
+    path.unlink()
+    for n in (1, 2):
+        with pytest.raises(UserError, match="or all their shards"):
+            opened(folder, "mbart50")
+        shard = {name: weights[name].half() for name in list(weights)[n - 1 :: 2]}
+        save_file(shard, folder / f"model-0000{n}-of-00002.safetensors")
+    expected = nll(opened(hub_folder("mbart50"), "mbart50"))
+    assert nll(opened(folder, "mbart50")) == pytest.approx(expected, rel=1e-2)
+
+
+@pytest.mark.parametrize("kind", ["marian", "t5"])
+def test_a_pickle_is_read_only_if_it_is_tensors(hub_folder, altered, kind, tmp_path):
+    class Call:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "ran"),)
+
+    state = AutoModelForSeq2SeqLM.from_pretrained(folder := altered(kind)).state_dict()
+    (folder / "model.safetensors").unlink()
+    torch.save(state, folder / "pytorch_model.bin")
+    assert nll(opened(folder, kind)) == nll(opened(hub_folder(kind), kind))
+    torch.save(state | {"extra": Call()}, folder / "pytorch_model.bin")
+    with pytest.raises(UserError, match="more than tensors"):
+        opened(folder, kind)
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.real_data
+def test_the_real_bart_is_transformers_own():
+    name, text = "facebook/bart-large-cnn", "The river rose overnight, and the bridge was closed."
+    with pytest.warns(UserWarning, match="min_length, no_repeat_ngram_size"):
+        ours = open_translator(name, device="cpu")
+    ours.cap = lambda _: 8
+    model = AutoModelForSeq2SeqLM.from_pretrained(ours.subwords_path).eval()
+    batch = ours.tokeniser.stock([text], text_target=[text], return_tensors="pt")
+    ids = ours.encode([text])
+    assert ids == ours.encode([text], 1) == batch["input_ids"].tolist()
+    with torch.no_grad():
+        logits = ours.model(Batch.of(ids), Batch.of(ids))
+        torch.testing.assert_close(logits, model(**batch).logits[0], atol=1e-3, rtol=1e-3)
+    plain = {"num_beams": 1, "min_length": 0, "no_repeat_ngram_size": 0, "max_new_tokens": 9}
+    written = model.generate(batch["input_ids"], **plain)  # whose last token is a forced end
+    assert ours.search(ids, beam=1) == written[:, 1:-1].tolist()
+
+
+@pytest.mark.real_data
+def test_the_real_t5_is_transformers_own():
+    ours = open_translator("google-t5/t5-small", languages=("en", "de"), device="cpu")
+    model = AutoModelForSeq2SeqLM.from_pretrained(ours.subwords_path).eval()
+    text = "translate English to German: The house is wonderful."
+    batch = ours.model.tokeniser([text], text_target=["Das Haus."], return_tensors="pt")
+    logits = ours.model.network(**batch).logits
+    torch.testing.assert_close(logits, model(**batch).logits, atol=1e-3, rtol=1e-3)
+    written = model.generate(batch["input_ids"], max_new_tokens=20)
+    expected = ours.model.tokeniser.batch_decode(written, skip_special_tokens=True)
+    assert ours.translate(["The house is wonderful."], 1) == expected == ["Das Haus ist wunderbar."]
