@@ -1,8 +1,8 @@
 """Specs for benchmarks. Each times our code beside a peer, taking turns."""
 
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from pydantic import PositiveInt
+from pydantic import Field, PositiveInt, model_validator
 
 from spareparts.checks import Beam
 from spareparts.experiments.measuring import OnModel
@@ -32,6 +32,35 @@ class TimeTraining(Timing):
 
     def run(self, context: "Context") -> "Measurement":
         from spareparts.chapters.speed.run.time_training import run
+
+        return run(self, context)
+
+
+class TimeToQuality(Timing):
+    """Time a whole training by stock fairseq, and the first of `ours` that ends as well."""
+
+    kind: Literal["time_to_quality"] = "time_to_quality"
+    verb = "race the trainings of"
+    stock: Train
+    ours: Annotated[tuple[Train, ...], Field(min_length=1)]
+    """Shortest first."""
+
+    @model_validator(mode="after")
+    def _can_be_compared(self) -> "TimeToQuality":
+        if len({(each.corpus, each.subwords) for each in (self.stock, *self.ours)}) > 1:
+            raise ValueError("perplexities compare only on one corpus, with one vocabulary")
+        if self.stock.recipe.optimiser != "adam" or self.stock.recipe.subword_dropout:
+            raise ValueError("stock fairseq has neither Muon nor our subword dropout")
+        return self
+
+    def label(self) -> str:
+        return self.stock.label()
+
+    def splits(self) -> tuple[Split, ...]:
+        return self.stock.splits()
+
+    def run(self, context: "Context") -> "Measurement":
+        from spareparts.chapters.speed.run.time_to_quality import run
 
         return run(self, context)
 
