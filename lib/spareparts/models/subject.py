@@ -155,6 +155,9 @@ class TranslatorSubject(TranslationAdapter):
             return sweeps.sweep_losses(self.blocks(), examples, heads, inverted)
         return super().sweep_losses(examples, heads, inverted)
 
+    def logits(self, examples: Sequence[Example]) -> Tensor:
+        return self.network(*self._batches(examples))
+
     def losses(self, examples: Sequence[Example]) -> Tensor:
         sources, targets = self._batches(examples)
         logits = self.network(sources, targets)

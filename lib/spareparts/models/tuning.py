@@ -3,9 +3,11 @@
 import math
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from pickle import UnpicklingError
 from random import Random
+from typing import TypeVar
 
 import torch
 
@@ -19,6 +21,8 @@ PASS_TOKENS = 512
 """An update's batch is sorted and taken in passes of this size, which need little padding."""
 WEIGHT_DECAY = 0.01
 CLIP_NORM = 1.0
+
+Batch = TypeVar("Batch")
 
 
 def fine_tune(
@@ -40,26 +44,50 @@ def fine_tune(
         {"params": [p for p in network.parameters() if p.ndim == 1], "weight_decay": 0.0},
     ]
     optimiser = torch.optim.AdamW(groups, fused=True)
-    losses = _restore(network, optimiser, state) if state.exists() else []
-    warmup, saved = math.ceil(len(batches) / 10), time.monotonic()
+    backward = partial(_backward, subject, mixed=mixed)
     network.train()
+    losses = descend(network, optimiser, backward, batches, learning_rate, seed, state, progress)
+    network.eval()
+    return losses
+
+
+def descend(
+    network: torch.nn.Module,
+    optimiser: torch.optim.Optimizer,
+    backward: Callable[[Batch], float],
+    batches: Sequence[Batch],
+    learning_rate: float,
+    seed: int,
+    state: Path | None,
+    progress: Callable[[int, int], None],
+) -> list[float]:
+    """An update for each batch. The rate rises for a tenth of them, and then falls to zero.
+
+    Args:
+        backward: adds a batch's gradients, and returns its loss.
+        state: the file in which it saves its place every few minutes, and from which it goes on.
+    """
+    losses = _restore(network, optimiser, state) if state and state.exists() else []
+    warmup, saved = math.ceil(len(batches) / 10), time.monotonic()
     for done in range(len(losses), len(batches)):
         torch.manual_seed(seed * len(batches) + done)
         ramp = min((done + 1) / warmup, (len(batches) - done) / max(1, len(batches) - warmup))
         for group in optimiser.param_groups:
             group["lr"] = learning_rate * ramp
-        losses.append(_update(subject, batches[done], optimiser, mixed))
+        losses.append(backward(batches[done]))
+        torch.nn.utils.clip_grad_norm_(network.parameters(), CLIP_NORM)
+        optimiser.step()
+        optimiser.zero_grad(set_to_none=False)
         if not math.isfinite(losses[-1]):
             raise UserError(
                 f"The fine-tuning diverged after {done} updates: its loss is not finite. "
                 f"Try a learning rate below {learning_rate:g}."
             )
-        if time.monotonic() - saved >= SAVE_SECONDS:
+        if state and time.monotonic() - saved >= SAVE_SECONDS:
             with atomic(state) as draft:
                 torch.save([network.state_dict(), optimiser.state_dict(), losses], draft)
             saved = time.monotonic()
         progress(done + 1, len(batches))
-    network.eval()
     return losses
 
 
@@ -76,18 +104,13 @@ def suits_mixed_precision(device: torch.device) -> bool:
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
-def _update(
-    subject: ScorableModel, batch: Sequence[Example], optimiser: torch.optim.Optimizer, mixed: bool
-) -> float:
+def _backward(subject: ScorableModel, batch: Sequence[Example], mixed: bool) -> float:
     targets, total = sum(len(example.target) for example in batch), 0.0
     for _, part in sorted_batches(batch, PASS_TOKENS):
         with torch.autocast("cpu", torch.bfloat16, enabled=mixed):
             loss = subject.losses(part).sum() / targets
         loss.backward()
         total += loss.item()
-    torch.nn.utils.clip_grad_norm_(subject.network.parameters(), CLIP_NORM)
-    optimiser.step()
-    optimiser.zero_grad(set_to_none=False)
     return total
 
 

@@ -3,9 +3,9 @@ import torch
 from torch.nn import functional
 
 from spareparts.models.fairseq.training import Training
+from spareparts.models.muon import orthogonalise
 from spareparts.models.plugin import criterion
 from spareparts.models.plugin.criterion import ROWS, SmoothedLoss
-from spareparts.models.plugin.muon import orthogonalise
 
 
 def apart(ours, theirs):

@@ -199,12 +199,14 @@ class T5(HuggingFace, TranslationAdapter):
     def stock_sweep(self, scratch: Path | None = None) -> tuple[str, Sweep]:
         return "transformers", lambda x, heads: self.without_each(heads, partial(self.generate, x))
 
+    def logits(self, examples: Sequence[Example]) -> Tensor:
+        logits, labels = self._forced(examples)
+        return logits[labels != _IGNORED]
+
     def losses(self, examples: Sequence[Example]) -> Tensor:
-        labels = self.pad([example.target for example in examples], _IGNORED)
-        previous = self.network.prepare_decoder_input_ids_from_labels(labels)
-        outputs = self.network(**self.inputs(examples), decoder_input_ids=previous, use_cache=False)
+        logits, labels = self._forced(examples)
         losses = functional.cross_entropy(
-            outputs.logits.flatten(0, 1), labels.flatten(), ignore_index=_IGNORED, reduction="none"
+            logits.flatten(0, 1), labels.flatten(), ignore_index=_IGNORED, reduction="none"
         )
         return losses.view_as(labels).sum(dim=1)
 
@@ -255,6 +257,13 @@ class T5(HuggingFace, TranslationAdapter):
         if "lm_head.weight" in (names := names_in(weights)) and names & _INPUT_TABLES:
             untie(self.network)
         return super()._fill(remaining, weights)
+
+    def _forced(self, examples: Sequence[Example]) -> tuple[Tensor, Tensor]:
+        """The (examples, longest, vocabulary) logits, and the padded targets."""
+        labels = self.pad([example.target for example in examples], _IGNORED)
+        previous = self.network.prepare_decoder_input_ids_from_labels(labels)
+        outputs = self.network(**self.inputs(examples), decoder_input_ids=previous, use_cache=False)
+        return outputs.logits, labels
 
     def _block(self, site: Site) -> Block:
         (kind, layer), view = site, self._view(site)

@@ -6,6 +6,7 @@ from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
+from torch import Tensor
 
 from spareparts.data.languages import base_language
 from spareparts.data.moses import Moses
@@ -43,6 +44,10 @@ class TranslationAdapter(Adapter):
         progress: Progress | None = None,
     ) -> list[str]:
         """A translation of each sentence. `progress` takes the sentences done and those in all."""
+
+    def logits(self, examples: Sequence[Example]) -> Tensor:
+        """(tokens, vocabulary) for each target's tokens in turn, under teacher forcing."""
+        raise self._lacks("logits", "distillation")
 
     def positions(self, side: int) -> float:
         """The most ids that a sentence of this side may have."""
