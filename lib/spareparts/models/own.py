@@ -11,7 +11,13 @@ from typing import Any, Literal
 from spareparts.data.languages import UNNAMED, among, as_code
 from spareparts.errors import UserError
 from spareparts.files import atomic, file_hash, locked, workspace
-from spareparts.models.fairseq.direction import check_direction, of_binarised, of_checkpoint
+from spareparts.models.fairseq.direction import (
+    check_direction,
+    language_list,
+    of_binarised,
+    of_task,
+    task_in,
+)
 from spareparts.models.fairseq.layout import SUBWORD_FILES, Pieces, dictionaries_in, find_pieces
 from spareparts.models.huggingface import layout
 from spareparts.models.huggingface.direction import prefix_for, settled, stated_in
@@ -92,7 +98,9 @@ def direction_of(model: str, reading: Reading) -> tuple[str, str] | None:
             return source, target
     else:
         pieces = _pieces(folder, reading)
-        return of_checkpoint(pieces.checkpoint) or of_binarised(pieces.dictionaries)
+        if (task := task_in(pieces.checkpoint)).get("lang_pairs"):
+            return None
+        return of_task(task) or of_binarised(pieces.dictionaries)
     return None if {source, target} & {*UNNAMED} else (source, target)
 
 
@@ -149,6 +157,8 @@ def _files(
                 ". Check the parameter languages, or name their folder in reading.dictionaries."
             )
         files[name] = held[code]
+    if listed := language_list(task_in(pieces.checkpoint), pieces.dictionaries):
+        files[listed.name] = listed
     return files, {"languages": languages}
 
 

@@ -9,10 +9,12 @@ from spareparts.files import atomic
 from spareparts.models.fairseq.checkpoint import Checkpoint, read_checkpoint
 from spareparts.models.fairseq.direction import check_direction, of_binarised, of_task
 from spareparts.models.fairseq.layout import Pieces, dictionaries_in
+from spareparts.models.fairseq.multilingual import MULTILINGUAL, name_of, with_tags
 from spareparts.models.fairseq.stock import check_translator, network_of
 from spareparts.models.fairseq.writing import write_checkpoint
 from spareparts.models.network.vocabulary import Vocabulary
 from spareparts.models.preparation import check_subwords, is_tokenised
+from spareparts.models.tags import MANY_DIRECTIONS
 from spareparts.models.translator import SEGMENTERS, Conventions, Translator
 
 
@@ -26,7 +28,10 @@ def read_stock_folder(pieces: Pieces, languages: Direction | None) -> Translator
         if not path.is_file():
             raise UserError(f"There is no {path}. Name the folder that has it with --dictionaries.")
     source, target = map(Vocabulary.load, paths)
-    network = network_of(checkpoint, len(source), len(target))
+    (source, target), tokens = with_tags(
+        checkpoint.task, languages, (source, target), pieces.dictionaries
+    )
+    network = network_of(checkpoint, len(source), len(target), tokens)
     check_subwords(SEGMENTERS[pieces.segmenter](pieces.subwords), pieces.subwords, source, target)
     conventions = Conventions(
         languages=languages,
@@ -49,6 +54,10 @@ def write_stock_folder(translator: Translator, folder: Path) -> None:
 
 def _direction(checkpoint: Checkpoint, folder: Path, asked: Direction | None) -> Direction:
     """As asked, unless the checkpoint contradicts that; or else as it or its files state."""
+    if name_of(checkpoint.task) == MULTILINGUAL:
+        if not asked:
+            raise UserError(MANY_DIRECTIONS)
+        return asked
     trained = of_task(checkpoint.task) or _only_fitting(checkpoint, folder)
     if asked:
         check_direction(trained, asked)

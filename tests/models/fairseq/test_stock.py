@@ -13,7 +13,7 @@ from fairseq import checkpoint_utils
 import spareparts.models.plugin  # noqa: F401 (it lets fairseq load its own checkpoints)
 from spareparts.errors import UserError
 from spareparts.models import own
-from spareparts.models.fairseq.direction import of_checkpoint
+from spareparts.models.fairseq.direction import of_task, task_in
 from spareparts.models.folder import open_language_model, open_translator
 from spareparts.models.network.packing import Batch
 from spareparts.models.stock_folder import write_stock_folder
@@ -196,7 +196,7 @@ def test_a_pickled_call_is_not_run(altered, tmp_path):
 
     with pytest.raises(UserError, match=r"not loaded: it would call \w+\.mkdir"):
         open_translator(folder := altered(lambda state: state.update(extra=Call())))
-    assert of_checkpoint(folder / "checkpoint_best.pt") is None
+    assert of_task(task_in(folder / "checkpoint_best.pt")) is None
     assert not (tmp_path / "ran").exists()
 
 

@@ -21,8 +21,17 @@ def of_task(task: Mapping[str, object]) -> Direction | None:
     return (named[1], named[2]) if named else None
 
 
-def of_checkpoint(path: Path) -> Direction | None:
-    """The direction that a checkpoint names, read without its weights."""
+def language_list(task: Mapping[str, object], folder: Path) -> Path | None:
+    """The file of a multilingual task's `--lang-dict`, which must lie beside the dictionaries."""
+    if not task.get("lang_dict"):
+        return None
+    if not (path := folder / Path(str(task["lang_dict"])).name).is_file():
+        raise UserError(f"The model was trained with --lang-dict. Copy that file to {path}.")
+    return path
+
+
+def task_in(path: Path) -> Mapping[str, object]:
+    """The options of a checkpoint's task, read without its weights."""
     try:
         if zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as archive:
@@ -31,7 +40,7 @@ def of_checkpoint(path: Path) -> Direction | None:
         else:
             with path.open("rb") as file:
                 *_, state = (_read_inert(file) for _ in range(_LEGACY_HEADERS + 1))
-        return of_task(state.get("args") or state["cfg"]["task"])
+        return dict(state.get("args") or state["cfg"]["task"])
     except Exception as error:  # a pickle can be damaged in any way
         raise UserError(f"{path} is damaged, or not a fairseq checkpoint ({error}).") from error
 

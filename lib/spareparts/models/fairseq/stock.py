@@ -6,11 +6,13 @@ from pathlib import Path
 from spareparts.data.text import read_lines
 from spareparts.errors import UserError
 from spareparts.models.fairseq.checkpoint import Checkpoint
+from spareparts.models.fairseq.multilingual import MBART, MULTILINGUAL, name_of
 from spareparts.models.fairseq.names import from_stock
 from spareparts.models.fairseq.options import OWN_SHAPES, recurrent_from_options, shape_from_options
 from spareparts.models.language import LanguageModel, WordLstm, vocabulary_of
 from spareparts.models.network.base import Network
 from spareparts.models.network.families import build
+from spareparts.models.network.shape import Shape, Tokens
 from spareparts.models.network.vocabulary import Vocabulary
 from spareparts.models.network.weights import load_weights
 
@@ -19,17 +21,17 @@ TRANSFORMERS = re.compile(
 )
 WORD_LSTM = "spareparts_word_lstm"
 TAGGING_TASKS = ("translation_moe", "translation_from_pretrained_xlm")
-"""Like the multilingual tasks, these add symbols that the dictionaries' files do not list."""
+"""These add symbols that the dictionaries' files do not list."""
 
 
 def check_translator(checkpoint: Checkpoint) -> None:
     """Refuse, by name, a task or an architecture that we cannot translate with."""
     path, task, architecture = checkpoint.path, checkpoint.task, checkpoint.architecture
-    name = task.get("task") or task.get("_name")
-    if task.get("lang_pairs") or task.get("langs"):
+    name = name_of(task)
+    if (task.get("lang_pairs") or task.get("langs")) and name not in (MULTILINGUAL, MBART):
         raise UserError(
-            f"{path} was trained with the multilingual task {name}, whose language tags are not "
-            "supported. Give a model of one language pair, trained with --task translation."
+            f"{path} was trained with the multilingual task {name}, which is not supported. "
+            f"Those that are: {MULTILINGUAL} and {MBART}."
         )
     if name in TAGGING_TASKS:
         raise UserError(f"{path} was trained with the unsupported task {name}.")
@@ -37,9 +39,16 @@ def check_translator(checkpoint: Checkpoint) -> None:
         raise UserError(f"{path} is a model of the unsupported architecture {architecture!r}.")
 
 
-def network_of(checkpoint: Checkpoint, source_size: int, target_size: int) -> Network:
-    """A translator's network, given the numbers of symbols in its dictionaries."""
-    network = build(shape_from_options(checkpoint.options, source_size, target_size))
+def network_of(
+    checkpoint: Checkpoint, source_size: int, target_size: int, tokens: Tokens | None = None
+) -> Network:
+    """A translator's network, given the numbers of symbols in its dictionaries, and any tags."""
+    shape = shape_from_options(checkpoint.options, source_size, target_size)
+    if tokens and tokens != Tokens():
+        if not isinstance(shape, Shape):
+            raise UserError(f"Our {shape.family} model takes no language tags.")
+        shape = shape.but(tokens=tokens)
+    network = build(shape)
     load_weights(network, from_stock(checkpoint.weights), checkpoint.path)
     return network
 

@@ -15,14 +15,7 @@ from torch import Tensor
 
 from spareparts.data.languages import UNNAMED, Direction
 from spareparts.errors import UserError
-from spareparts.models.huggingface.direction import (
-    MARIAN_TAG,
-    TAG,
-    settled,
-    stated_in,
-    tag_for,
-    tags_of,
-)
+from spareparts.models.huggingface.direction import MARIAN_TAG, TAG, settled, stated_in
 from spareparts.models.huggingface.layout import CONFIG, GENERATION, settings_in, weights_in
 from spareparts.models.huggingface.names import (
     ACTIVATIONS,
@@ -39,6 +32,7 @@ from spareparts.models.huggingface.translator import HubTranslator
 from spareparts.models.network.shape import Shape, Side, Tokens
 from spareparts.models.network.transformer import Transformer
 from spareparts.models.network.weights import load_weights, read_weights
+from spareparts.models.tags import tag_for, tags_of
 from spareparts.models.translator import Conventions
 from spareparts.records.training import Tied
 

@@ -1,18 +1,17 @@
 """Which way a Hugging Face model translates, and how it is told. Needs no PyTorch."""
 
 import re
-from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from spareparts.data.languages import UNNAMED, Direction, as_code, base_language
 from spareparts.errors import UserError
 from spareparts.models.huggingface.layout import CONFIG, TOKENISER, settings_in
+from spareparts.models.tags import NAME_LANGUAGES
 from spareparts.records.folders import DESCRIPTION
 
 TAG = re.compile(r"__[a-z]{2,3}__|[a-z]{3}_[A-Z][a-z]{3}|[a-z]{2}_[A-Z]{2}")
 """The language tags of M2M100, of NLLB and of mBART."""
 MARIAN_TAG = re.compile(r">>\w+<<")
-NAME_LANGUAGES = "Give --languages SOURCE TARGET, which is `languages` in Python and in a chapter."
 GIVE_PREFIX = "--prefix, which is `prefix` in Python and `reading.prefix` in a chapter"
 
 
@@ -43,33 +42,6 @@ def settled(stated: Direction, asked: tuple[str, ...] | None) -> Direction:
             )
         found.append(has if wanted in UNNAMED else wanted)
     return found[0], found[1]
-
-
-def code_of(tag: str) -> str:
-    """`__de__`, `>>de<<` and `deu_Latn` as `de`, `de` and `deu_latn`."""
-    return tag.strip("<>[]_").lower().replace("-", "_")
-
-
-def tags_of(language: str, tags: Iterable[str]) -> list[str]:
-    """Those that stand for this language, in any script or region."""
-    return sorted(tag for tag in tags if base_language(code_of(tag)) == base_language(language))
-
-
-def tag_for(language: str, tags: Collection[str]) -> str:
-    """The tag that is spelt so, or else the only one of that language, or its only plain one."""
-    if language in UNNAMED:
-        raise UserError(
-            f"This model translates in many directions, and has to be told which. {NAME_LANGUAGES}"
-        )
-    alike = tags_of(language, tags)
-    exact = [tag for tag in alike if code_of(tag) == code_of(language)]
-    for fitting in (exact, alike, [tag for tag in alike if "_" not in code_of(tag)]):
-        if len(fitting) == 1:
-            return fitting[0]
-    listed = ", ".join(tag.strip("<>[]_") for tag in alike or sorted(tags))
-    if alike:
-        raise UserError(f"This model has several kinds of {language}. Name one of {listed}.")
-    raise UserError(f"This model has no language {language}. It has {listed}.")
 
 
 def prefix_for(folder: Path, languages: Direction, given: str | None) -> str:
