@@ -79,6 +79,10 @@ class TranslatorSubject(TranslationAdapter):
     def writes_lowercase(self) -> bool:
         return self.translator.is_lowercase(TARGET)
 
+    def start_tokens(self) -> list[int]:
+        tokens = self.network.tokens
+        return [] if tokens.start == tokens.end else [tokens.start]
+
     def takes(self, tokenised_source: bool, tokenised_target: bool) -> bool:
         if self.conventions.tokeniser == "moses":
             return tokenised_source == tokenised_target

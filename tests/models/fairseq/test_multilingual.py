@@ -32,6 +32,7 @@ def checkpointed(folder, arguments):
         return options.parse_args_and_arch(options.get_training_parser(), [*words, *more])
 
     task = tasks.setup_task(arguments := parsed("-s", "fr", "-t", "de"))
+    task.args = arguments  # which fairseq 0.12's mBART task reads, but forgets to keep
     torch.manual_seed(1)
     model = task.build_model(arguments).eval()
     for parameter in model.parameters():

@@ -120,6 +120,9 @@ class T5(HuggingFace, TranslationAdapter):
         """The id of a subword that it does not know."""
         return self.tokeniser.unk_token_id
 
+    def start_tokens(self) -> list[int]:
+        return [self.network.config.decoder_start_token_id]
+
     def direct(self, languages: Direction, prefix: str | None) -> None:
         """Set the direction in which it translates, and the words that tell it so, unless None."""
         self.conventions = self.conventions.but(languages=languages)

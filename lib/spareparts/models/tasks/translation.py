@@ -53,6 +53,13 @@ class TranslationAdapter(Adapter):
         """The most ids that a sentence of this side may have."""
         return np.inf
 
+    def start_tokens(self) -> list[int]:
+        """What the decoder reads before every target, unless that is the target's own end mark.
+
+        No text holds it, so its row would otherwise be compressed as that of the rarest word.
+        """
+        return []
+
     @property
     def writes_lowercase(self) -> bool:
         """Whether it has learnt no capitals of the target language."""
@@ -131,7 +138,8 @@ class Translation(Task[TranslationAdapter]):
         return model.translate(self.sources, self.beam, length_penalty, progress)
 
     def token_ids(self, side: int) -> list[list[int]]:
-        return self.model.encode((self.sources, self.references)[side], side)
+        first = self.model.start_tokens() if side == TARGET else []
+        return [first + ids for ids in self._encoded(side)]
 
     def outcome(self, model: TranslationAdapter) -> Outcome:
         return Outcome(self.measure(model, "score"), self.measure(model, "loss"))
@@ -143,7 +151,7 @@ class Translation(Task[TranslationAdapter]):
 
     def fitting(self) -> dict[int, Example]:
         """The examples that are not too long for the model, by their index."""
-        pairs = paired(self.token_ids(SOURCE), self.token_ids(TARGET))
+        pairs = paired(self._encoded(SOURCE), self._encoded(TARGET))
         sources, targets = self.model.positions(SOURCE), self.model.positions(TARGET)
         return {
             n: pair
@@ -182,6 +190,9 @@ class Translation(Task[TranslationAdapter]):
 
     def about(self) -> dict[str, Any]:
         return super().about() | {"signature": self.scorer.bleu.signature}
+
+    def _encoded(self, side: int) -> list[list[int]]:
+        return self.model.encode((self.sources, self.references)[side], side)
 
     def _cased(self, lines: Sequence[str]) -> Sequence[str]:
         return [line.lower() for line in lines] if self.lowercase else lines
