@@ -60,10 +60,16 @@ class GroupReduce(Settings):
     """The same in every block, in proportion to mean frequency, or by error removed per byte."""
     refinements: NonNegativeInt = 5
     """The most passes in which words move to the blocks that fit them best."""
+    reallocated: bool = True
+    """Whether ranks are given out again after refinement, or are fixed and leave room for it."""
     bits: Literal[Bits, "chosen"] = 32
     """Of every factor; or chosen for each block, together with its rank."""
     whitened: bool = False
     """Whether error is measured on the layer's output, for a source that has a second moment."""
+    factored: bool = True
+    """Without factors every block is dense, and only its bits are chosen, from none upward."""
+    compensated: bool = False
+    """Whether each column is quantised so as to make up for the errors of those before it."""
     damping: Regulariser = 0.01
     """Added to the second moment's diagonal, as a share of that diagonal's mean."""
     smoothing: Regulariser = 1.0
@@ -73,7 +79,23 @@ class GroupReduce(Settings):
     def _bits_are_chosen_by_error(self) -> "GroupReduce":
         if self.bits == "chosen" and self.ranks != "error":
             raise UserError('bits="chosen" needs ranks="error", which chooses the two together.')
+        if not self.factored and self.bits != "chosen":
+            raise UserError('factored=False needs bits="chosen": nothing else meets a budget.')
         return self
+
+
+class TransformCoding(Settings):
+    """Quantise principal components, more finely for frequent words, and entropy-code them."""
+
+    name: Literal["transform"] = "transform"
+    blocks: Annotated[int, Field(ge=1, le=4096)] = 8
+    """Each has its own mean and step. One block takes no account of frequency."""
+    growth: Annotated[float, Field(ge=1)] = 2.0
+    rotated: bool = True
+    """Otherwise the matrix's own columns are coded, and there is no basis and no whitening."""
+    whitened: bool = True
+    restored: Annotated[float, Field(ge=0, le=1)] = 1.0
+    """For a source that has a moment: from 0, for least squares, to 1, for rows not shrunk."""
 
 
 class Svd(Settings):
@@ -91,14 +113,17 @@ class Pruning(Settings):
 
 
 class Quantisation(Settings):
-    """Quantise to a uniform grid: one for the matrix, or one for each row."""
+    """Quantise to a uniform grid: one for the matrix, or for each row, column or group."""
 
     name: Literal["quantisation"] = "quantisation"
-    per: Literal["matrix", "row"] = "row"
+    per: Literal["matrix", "row", "column", "group"] = "row"
+    """A group is a slice of a row. The budget sets how many a row has."""
     bits: PackedBits | None = None
     """By default, the most that the budget allows."""
     clipped: bool = False
     """Whether a grid is narrowed to lessen the squared error, instead of spanning its values."""
+    compensated: bool = False
+    """GPTQ: whether later columns make up for earlier errors, for a source that has a moment."""
 
 
 class ProductQuantisation(Settings):
@@ -135,7 +160,14 @@ class Registered(Settings):
 
 
 Method = Annotated[
-    GroupReduce | Svd | Pruning | Quantisation | ProductQuantisation | SparseCodes | Registered,
+    GroupReduce
+    | TransformCoding
+    | Svd
+    | Pruning
+    | Quantisation
+    | ProductQuantisation
+    | SparseCodes
+    | Registered,
     Field(discriminator="name"),
 ]
 
@@ -147,4 +179,8 @@ EXTENDED = GroupReduce(
 
 def is_whitened(method: Method) -> bool:
     """Whether a method needs the second moment of the softmax's states."""
+    if isinstance(method, Quantisation):
+        return method.compensated
+    if isinstance(method, TransformCoding):
+        return (method.whitened and method.rotated) or method.restored > 0
     return isinstance(method, GroupReduce | Registered) and method.whitened

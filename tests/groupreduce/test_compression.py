@@ -14,6 +14,7 @@ from spareparts.groupreduce import (
     Quantisation,
     SparseCodes,
     Svd,
+    TransformCoding,
 )
 from spareparts.groupreduce.blocks import Objective
 from spareparts.groupreduce.budgets import BudgetError
@@ -35,6 +36,13 @@ METHODS = [
     ProductQuantisation(bits=3, iterations=2),
     SparseCodes(atoms=8),
     SparseCodes(bits=4),
+    GroupReduce(reallocated=False, blocks=3, refinements=2),
+    EXTENDED.but(blocks=2, compensated=True),
+    EXTENDED.but(blocks=3, factored=False),
+    Quantisation(per="column", compensated=True),
+    Quantisation(per="group", clipped=True, compensated=True),
+    TransformCoding(blocks=3),
+    TransformCoding(blocks=1, rotated=False),
 ]
 
 
@@ -87,6 +95,7 @@ def test_each_extension_lowers_the_error_at_equal_bytes(zipf):
     paper = GroupReduce(refinements=0)
     unequal = paper.but(blocks=8, growth=2, ranks="error")
     ladder = [Svd(), paper.but(ranks="error"), unequal, unequal.but(whitened=True), EXTENDED]
+    ladder += [EXTENDED.but(compensated=True), TransformCoding(restored=0)]
     objective = Objective(source, EXTENDED)
     errors = [objective.error(score(source, method).select(rate=8).matrix()) for method in ladder]
     assert all(after < before for before, after in pairwise(errors))
@@ -129,6 +138,26 @@ def test_the_rate_is_that_of_the_named_matrices_together(transformer, counts):
     assert tables == tables_of(model)
     assert tables["decoder.embed_tokens"] == expected
     assert 2_500 < sum(table.nbytes for table in tables.values()) <= 2 * 120 * 16 * 4 / 6
+
+
+def test_a_share_that_is_not_used_goes_to_the_other_matrix(transformer):
+    named = dict.fromkeys(["encoder.embed_tokens", "decoder.embed_tokens"])
+    shares, method = dict(zip(named, (1, 2), strict=True)), Quantisation(per="matrix")
+    tables = compress(transformer("decoder"), named, method, max_bytes=2_030, shares=shares)
+    assert [table.arrays[1].bits for table in tables.values()] == [3, 5]
+    for wrong in ({"encoder.embed_tokens": 1}, dict.fromkeys(named, 0)):
+        with pytest.raises(UserError, match=r"[Ss]hare"):
+            compress(transformer("decoder"), named, method, rate=4, shares=wrong)
+
+
+def test_fixed_ranks_stay_as_they_were_given_out_and_leave_room_for_refinement(source):
+    fixed = score(source, GroupReduce(reallocated=False)).plan(rate=6)
+    unrefined = score(source, GroupReduce(refinements=0))
+    frequencies = [float(source.counts[block.words].mean() + 1) for block in unrefined.blocks]
+    assert fixed.ranks == [max(1, int(fixed.r * f / frequencies[-1])) for f in frequencies]
+    assert len(fixed.blocks[0].words) > len(unrefined.blocks[0].words)
+    assert fixed.r < unrefined.plan(rate=6).r
+    assert 0.9 * 6_400 < fixed.nbytes == fixed.table().nbytes <= 6_400
 
 
 def test_a_moment_is_never_missed_or_ignored_in_silence(transformer, counts):

@@ -19,6 +19,8 @@ from spareparts.models.network.packing import Batch
 METHOD = GroupReduce(blocks=3, bits=6)
 IDS = torch.tensor([[7, 100, 31, 8, 2], [119, 4, 9, 64, 2]])
 BATCH = Batch.from_padded(IDS)
+BART = {"scale_embedding": True, "decoder_layers": 1, "decoder_attention_heads": 2}
+BART |= {"encoder_ffn_dim": 16, "decoder_ffn_dim": 16}
 
 
 def compressed_and_rebuilt(model, names, counts, method=METHOD):
@@ -97,6 +99,7 @@ def test_stock_fairseq_translates_with_a_tied_table(counts, arch):
     [
         ("gpt2", "CausalLM", "lm_head", {"bos_token_id": 0, "eos_token_id": 0}),
         ("t5", "Seq2SeqLM", "shared", {"num_decoder_layers": 1, "decoder_start_token_id": 0}),
+        ("bart", "Seq2SeqLM", "model.shared", BART),
         ("bert", "MaskedLM", "cls.predictions.decoder", {"intermediate_size": 16}),
     ],
 )
@@ -186,12 +189,30 @@ def test_a_table_that_cannot_be_applied_changes_nothing(transformer, names, caus
     assert not any(isinstance(module, CompressedLayer) for module in model.modules())
 
 
-def test_a_layer_that_does_more_than_its_matrix_is_refused():
-    class Scaled(nn.Embedding):
-        def forward(self, ids):
-            return 4 * super().forward(ids)
-
-    model = nn.Sequential(Scaled(120, 16), nn.Linear(16, 120))
+def tied_to(forward):
+    own = type("Own", (nn.Embedding,), {"forward": forward})
+    model = nn.Sequential(own(120, 16), nn.Linear(16, 120))
     model[1].weight = model[0].weight
-    with pytest.raises(UserError, match="0 is a Scaled"):
-        compress(model, {"1": None}, Svd(), rate=2)
+    return model
+
+
+def test_an_embeddings_scale_is_kept_through_two_compressions_and_stays_out_of_the_softmax():
+    model = tied_to(lambda self, ids: 3**0.5 * self.weight[ids])
+    for rate in (2, 4):
+        matrix = compress(model, {"1": None}, Svd(), rate=rate)["1"].matrix()
+        torch.testing.assert_close(model[0](IDS), 3**0.5 * matrix[IDS])
+        torch.testing.assert_close(model[1].weight, matrix)
+
+
+@pytest.mark.parametrize(
+    "forward",
+    [
+        lambda self, ids: self.weight[ids] + 1,
+        lambda self, ids: self.weight[ids].tanh(),
+        lambda self, ids: self.weight[torch.arange(ids.size(1))].expand(len(ids), -1, -1),
+        lambda self, ids, offset: self.weight[ids + offset],
+    ],
+)
+def test_a_layer_that_does_more_than_scale_its_matrix_is_refused(forward):
+    with pytest.raises(UserError, match="0 is a Own"):
+        compress(tied_to(forward), {"1": None}, Svd(), rate=2)

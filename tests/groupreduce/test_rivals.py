@@ -1,8 +1,17 @@
 import pytest
 import torch
 
-from spareparts.groupreduce import ProductQuantisation, Pruning, Quantisation, SparseCodes, Svd
+from spareparts.groupreduce import (
+    EXTENDED,
+    ProductQuantisation,
+    Pruning,
+    Quantisation,
+    SparseCodes,
+    Svd,
+    grids,
+)
 from spareparts.groupreduce.budgets import BudgetError
+from spareparts.groupreduce.compensation import compensated
 from spareparts.groupreduce.compression import score
 from spareparts.groupreduce.sources import Source
 
@@ -34,6 +43,52 @@ def test_quantisation_takes_the_most_bits_that_fit(source):
     assert max(len(row.unique()) for row in by_row) == 4  # its grids cost 4 bytes in each row
     with pytest.raises(BudgetError):
         score(source, Quantisation(bits=4)).select(rate=7.5)
+
+
+def test_a_grid_for_each_column_or_group_follows_its_scale():
+    torch.manual_seed(0)
+    scales = torch.tensor([1.0, 100.0]).repeat_interleave(8)
+    matrix = torch.randn(200, 16) * scales
+
+    def error(per):
+        table = score(Source(matrix), Quantisation(per=per, bits=4)).select(rate=3)
+        return ((table.matrix() - matrix) / scales).square().mean()
+
+    assert max(error("column"), error("group")) < 0.02 and error("row") > 1
+
+
+def test_compensation_solves_for_the_later_columns_at_each_step(source):
+    matrix, metric = source.matrix[:30], source.moment + 0.01 * torch.eye(24)
+    ends, wanted = grids.spanning(source.matrix), matrix.double()
+    order = metric.diagonal().argsort(descending=True)
+    for n, j in enumerate(order):
+        wanted[:, j] = grids.values(grids.levels(wanted[:, j], ends[:, j], 3), ends[:, j], 3)
+        done, later = order[: n + 1], order[n + 1 :]
+        pull = (matrix - wanted)[:, done] @ metric[done][:, later]
+        wanted[:, later] = matrix[:, later] + pull @ metric[later][:, later].inverse()
+    moved = compensated(matrix, ends[:, None].expand(2, 30, 24), 3, metric)
+    torch.testing.assert_close(grids.values(grids.levels(moved, ends, 3), ends, 3), wanted.float())
+
+
+@pytest.mark.parametrize("per", ["row", "column", "group"])
+def test_gptq_lowers_the_error_of_the_logits_and_leaves_an_embedding_alone(source, per):
+    def matrices(source):
+        methods = (Quantisation(per=per, bits=3, compensated=each) for each in (False, True))
+        return [score(source, method).select(rate=4).matrix() for method in methods]
+
+    plain, gptq = ((each - source.matrix).double() for each in matrices(source))
+    assert (gptq @ source.moment * gptq).sum() < 0.5 * (plain @ source.moment * plain).sum()
+    assert torch.equal(*matrices(Source(source.matrix)))
+
+
+def test_bits_by_frequency_fall_to_a_blocks_mean_and_cut_no_rank(source):
+    plan = score(source, EXTENDED.but(factored=False, blocks=4)).plan(rate=24)
+    bits, rarest = [choice.bits for choice in plan.choices], plan.blocks[-1].words
+    assert set(plan.ranks) == {None} and bits == sorted(bits, reverse=True) and bits[-1] == 0
+    weights = source.counts[rarest].float() + 1
+    mean = weights @ source.matrix[rarest] / weights.sum()
+    stored = plan.table().matrix()[rarest]
+    torch.testing.assert_close(stored, mean.expand_as(stored), atol=1e-3, rtol=0)
 
 
 def test_product_quantisation_keeps_a_row_for_each_centroid():

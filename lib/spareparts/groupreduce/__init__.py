@@ -12,6 +12,7 @@ from spareparts.methods import (
     Quantisation,
     SparseCodes,
     Svd,
+    TransformCoding,
 )
 
 __all__ = [
@@ -23,4 +24,5 @@ __all__ = [
     "Quantisation",
     "SparseCodes",
     "Svd",
+    "TransformCoding",
 ]

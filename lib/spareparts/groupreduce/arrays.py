@@ -11,6 +11,7 @@ from torch import Tensor
 
 from spareparts.errors import UserError
 from spareparts.groupreduce import grids
+from spareparts.groupreduce.compensation import compensated
 from spareparts.groupreduce.grids import FLOAT_BITS
 
 HEADER = struct.Struct("<IIBB")
@@ -65,16 +66,49 @@ class Array:
         coding: Coding,
         clip: bool = True,
         weights: Tensor | None = None,
+        metric: Tensor | None = None,
     ) -> "Array":
-        """From (n, k) floats. `weights` say how much each value on a clipped grid matters."""
+        """From (n, k) floats. `weights` say how much each value on a clipped grid matters.
+
+        With a (k, k) `metric`, the columns make up for each other's errors under it.
+        """
         if bits >= FLOAT_BITS:
-            data = _floats(matrix, bits)
-        else:
-            columns = _grid_by_column(matrix, coding)
-            weights = torch.ones(len(columns)) if weights is None else weights
-            ends = grids.clipped(columns, bits, weights)[0] if clip else grids.spanning(columns)
-            data = _floats(ends, FLOAT_BITS) + _pack(grids.levels(columns, ends, bits), bits)
-        return cls(len(matrix), matrix.shape[1], bits, coding, data)
+            return cls(len(matrix), matrix.shape[1], bits, coding, _floats(matrix, bits))
+        return cls.of_slices(matrix, 1, bits, coding, clip, weights, metric)[0]
+
+    @classmethod
+    def of_slices(
+        cls,
+        matrix: Tensor,
+        count: int,
+        bits: int,
+        coding: Coding,
+        clip: bool = True,
+        weights: Tensor | None = None,
+        metric: Tensor | None = None,
+    ) -> list["Array"]:
+        """The same, in fewer than 16 bits, for each of so many slices of the columns."""
+
+        def fit(part: Tensor) -> Tensor:
+            columns = _grid_by_column(part, coding)
+            shares = torch.ones(len(columns)) if weights is None else weights
+            return grids.clipped(columns, bits, shares)[0] if clip else grids.spanning(columns)
+
+        def store(part: Tensor, ends: Tensor) -> "Array":
+            levels = grids.levels(_grid_by_column(part, coding), ends, bits)
+            data = _floats(ends, FLOAT_BITS) + _pack(levels, bits)
+            return cls(len(part), part.shape[1], bits, coding, data)
+
+        parts = matrix.tensor_split(count, dim=1)
+        fitted = list(map(fit, parts))
+        if metric is not None:
+            of_each_entry = [
+                ends.unsqueeze(2 if coding == Coding.ROW else 1).expand(2, *part.shape)
+                for part, ends in zip(parts, fitted, strict=True)
+            ]
+            moved = compensated(matrix, torch.cat(of_each_entry, dim=2), bits, metric)
+            parts = moved.tensor_split(count, dim=1)
+        return list(map(store, parts, fitted))
 
     @classmethod
     def read(cls, stream: memoryview) -> "Array":

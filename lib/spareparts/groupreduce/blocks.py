@@ -22,6 +22,8 @@ MOVED = 0.1
 """The share of the words that fit another block better which one pass moves."""
 FEW = 0.01
 """Refinement ends when no more than this share of its words fit another block better."""
+RIDGE = 1e-6
+"""Keeps a fit defined where quantisation has made two columns of a basis alike."""
 NOISE = 1e-5
 """A gain smaller than this share of a row's squared length may be a rounding error."""
 
@@ -85,6 +87,18 @@ class Objective:
     def coefficients(self, block: Block, rank: int, words: Tensor) -> Tensor:
         """U = A P_k (words, k): these words' coordinates in a block's basis."""
         return torch.cat([self.matrix[c] @ block.projection[:, :rank] for c in words.split(CHUNK)])
+
+    @property
+    def metric(self) -> Tensor | None:
+        """L Lᵀ (D, D), or None where that is the identity."""
+        return self.root @ self.root.T if self._whitened else None
+
+    def refit(self, basis: Tensor, words: Tensor) -> tuple[Tensor, Tensor]:
+        """The best U (words, k) for any basis V (D, k), and the metric Vᵀ L Lᵀ V of its errors."""
+        whitened = self.root.T @ basis.double()
+        metric = whitened.T @ whitened + RIDGE * torch.eye(basis.shape[1])
+        projection = torch.linalg.solve(metric, (self.root @ whitened).T).T.float()
+        return self.matrix[words] @ projection, metric
 
     @cached_property
     def diagonal(self) -> Tensor:

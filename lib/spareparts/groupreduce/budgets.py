@@ -1,8 +1,9 @@
 """Budgets: the bytes that a compressed matrix may take."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from numbers import Real
+from typing import Protocol, TypeVar
 
 from spareparts.errors import UserError
 
@@ -35,6 +36,33 @@ def budget_for(entries: int, rate: float | None = None, max_bytes: int | None = 
             raise UserError(f"A rate says how many times smaller: at least 1, and not {rate!r}.")
         return math.floor(FLOAT32 * entries / rate)
     raise UserError("Give either a rate or max_bytes.")
+
+
+class Sized(Protocol):
+    @property
+    def nbytes(self) -> int: ...
+
+
+Made = TypeVar("Made", bound=Sized)
+
+
+def divide(
+    budget: int, shares: Mapping[str, float], select: Callable[[str, int], Made]
+) -> dict[str, Made]:
+    """Make something of each share of a budget, the largest first. What one leaves, the rest get.
+
+    Args:
+        shares: positive numbers, of which only the proportions count.
+        select: is given a name and its bytes.
+    """
+    if not all(isinstance(each, Real) and 0 < each < math.inf for each in shares.values()):
+        raise UserError(f"Shares of a budget must be positive numbers, not {dict(shares)}.")
+    waiting, made = sorted(shares, key=shares.__getitem__, reverse=True), {}
+    for n, name in enumerate(waiting):
+        part = shares[name] / sum(shares[other] for other in waiting[n:])
+        made[name] = select(name, max(1, int(budget * part)))
+        budget -= made[name].nbytes
+    return {name: made[name] for name in shares}
 
 
 def largest(size: Callable[[int], int], low: int, high: int, budget: int) -> int:

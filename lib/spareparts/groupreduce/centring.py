@@ -12,7 +12,7 @@ from spareparts.groupreduce.budgets import BudgetError
 from spareparts.groupreduce.grids import FLOAT16_MAX, FLOAT_BITS
 from spareparts.groupreduce.scores import Scores
 from spareparts.groupreduce.sources import Source
-from spareparts.groupreduce.tables import CentredTable
+from spareparts.groupreduce.tables import CentredTable, Table
 
 
 class Centring(Scores[Any]):
@@ -21,12 +21,20 @@ class Centring(Scores[Any]):
     def __init__(self, source: Source, score: Callable[[Source], Scores[Any]]) -> None:
         mean = source.matrix.mean(dim=0, keepdim=True).clamp(-FLOAT16_MAX, FLOAT16_MAX)
         self._mean = Array.of_reals(mean, FLOAT_BITS, Coding.MATRIX)
+        self._spent = self._mean.nbytes + index_bytes(1, 256)
         self.rest = score(source.less(self._mean.unpack()))
         super().__init__(source, self.rest.method)
 
+    def left(self, budget: int) -> int:
+        """The bytes of a budget that are for `rest`."""
+        return max(1, budget - self._spent)
+
+    def around(self, rest: Table) -> CentredTable:
+        """The whole table, from one that `rest` made."""
+        return CentredTable.of(self._mean, rest)
+
     def _within(self, budget: int) -> CentredTable:
-        spent = self._mean.nbytes + index_bytes(1, 256)
         try:
-            return CentredTable.of(self._mean, self.rest.select(max_bytes=max(1, budget - spent)))
+            return self.around(self.rest.select(max_bytes=self.left(budget)))
         except BudgetError as error:
-            raise BudgetError(budget, error.least + spent) from None
+            raise BudgetError(budget, error.least + self._spent) from None

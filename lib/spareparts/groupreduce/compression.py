@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from spareparts.errors import UserError
 from spareparts.groupreduce.arrays import USE_FLOAT32
-from spareparts.groupreduce.budgets import BudgetError, budget_for
+from spareparts.groupreduce.budgets import BudgetError, budget_for, divide
 from spareparts.groupreduce.centring import Centring
 from spareparts.groupreduce.compressors import method_named
 from spareparts.groupreduce.grids import FLOAT16_MAX
@@ -19,6 +19,7 @@ from spareparts.groupreduce.scores import Scores
 from spareparts.groupreduce.sources import Counts, Source
 from spareparts.groupreduce.surgery import apply, matrix_of, tied_layers
 from spareparts.groupreduce.tables import Table
+from spareparts.groupreduce.transform import TransformCoder
 from spareparts.methods import (
     GroupReduce,
     Method,
@@ -28,6 +29,7 @@ from spareparts.methods import (
     Registered,
     SparseCodes,
     Svd,
+    TransformCoding,
     is_whitened,
 )
 
@@ -46,7 +48,8 @@ def score(source: Source, method: Method | str, *, centred: bool = False) -> Sco
         raise UserError("A registered function is given the matrix as it is: centre it in there.")
     if centred:
         return Centring(source, partial(score, method=method))
-    if getattr(method, "bits", 32) != 32 and source.largest > FLOAT16_MAX:
+    halves = getattr(method, "bits", 32) != 32 or isinstance(method, TransformCoding)
+    if halves and source.largest > FLOAT16_MAX:
         raise UserError(
             f"The matrix has an entry of size {source.largest:g}, too large for float16, in which "
             f"this method keeps its numbers or their grids (up to {FLOAT16_MAX:,}). {USE_FLOAT32}"
@@ -58,6 +61,8 @@ def score(source: Source, method: Method | str, *, centred: bool = False) -> Sco
             return Reduction(
                 source, GroupReduce(weighted=False, blocks=1, ranks="equal", bits=bits)
             )
+        case TransformCoding():
+            return TransformCoder(source, method)
         case Pruning():
             return Pruner(source, method)
         case Quantisation():
@@ -80,6 +85,7 @@ def compress(
     max_bytes: int | None = None,
     moments: Mapping[str, Tensor] | None = None,
     centred: bool | None = None,
+    shares: Mapping[str, float] | None = None,
 ) -> dict[str, Table]:
     """Score, select and apply, in place, for the layers that `counts` names.
 
@@ -91,6 +97,7 @@ def compress(
         moments: (D, D) second moments, each under the name of a layer or of one tied to it.
         centred: whether the mean row is stored apart. By default it is for the methods of low
             rank, `GroupReduce` and `Svd`. With False, `GroupReduce()` is the paper's plain method.
+        shares: each layer's share of the budget, in place of one in proportion to its size.
 
     Returns:
         Each layer's table.
@@ -111,12 +118,16 @@ def compress(
         raise UserError(f"{', '.join(moments)} has a moment, but is not being compressed.")
     entries = sum(source.matrix.numel() for source in sources.values())
     budget = budget_for(entries, rate, max_bytes)
-    tables = {
-        name: score(source, method, centred=centred).select(
-            max_bytes=max(1, budget * source.matrix.numel() // entries)
-        )
-        for name, source in sources.items()
-    }
+
+    def select(name: str, allowed: int) -> Table:
+        return score(sources[name], method, centred=centred).select(max_bytes=max(1, allowed))
+
+    if shares is None:
+        tables = {n: select(n, budget * s.matrix.numel() // entries) for n, s in sources.items()}
+    elif isinstance(shares, Mapping) and shares.keys() == sources.keys():
+        tables = divide(budget, shares, select)
+    else:
+        raise UserError(f"Give a share of the budget to each of {', '.join(sources)}, or to none.")
     if (size := sum(table.nbytes for table in tables.values())) > budget:
         raise BudgetError(budget, size)
     apply(model, tables)

@@ -15,6 +15,7 @@ from spareparts.methods import (
     Settings,
     SparseCodes,
     Svd,
+    TransformCoding,
 )
 from spareparts.registry import Registry
 from spareparts.signatures import requests
@@ -76,11 +77,18 @@ compressor("sparse codes 4-bit")(SparseCodes(bits=4))
 compressor("uniform")(Quantisation(per="matrix", clipped=True))
 compressor("per-row")(Quantisation())
 compressor("per-row clipped")(Quantisation(clipped=True))
+compressor("per-column")(Quantisation(per="column", clipped=True))
+compressor("per-group")(Quantisation(per="group", clipped=True))
+compressor("GPTQ")(Quantisation(per="group", clipped=True, compensated=True))
+compressor("bits by frequency")(EXTENDED.but(factored=False, compensated=True))
 compressor("product")(ProductQuantisation())
 compressor("product 6-bit")(ProductQuantisation(bits=6))
 compressor("product 4-bit")(ProductQuantisation(bits=4))
 compressor("GroupReduce 8-bit")(GroupReduce(bits=8))
 compressor("GroupReduce 4-bit")(GroupReduce(bits=4))
 compressor("GroupReduce 8-bit unrefined")(GroupReduce(bits=8, refinements=0))
+compressor("GroupReduce quantised")(GroupReduce(bits=4))
 compressor("extended")(EXTENDED)
 compressor("extended unwhitened")(EXTENDED.but(whitened=False))
+compressor("extended compensated")(EXTENDED.but(compensated=True))
+compressor("transform coding")(TransformCoding())

@@ -23,7 +23,8 @@ def clipped(matrix: Tensor, bits: int, weights: Tensor) -> tuple[Tensor, Tensor]
     Takes x (n, k) and w (n,). Returns the (2, k) ends and the (k,) errors.
     """
     mean = weights @ matrix / weights.sum()
-    trials = torch.lerp(mean, spanning(matrix), NARROWINGS[:, None, None]).half().float()
+    narrowings = NARROWINGS if bits else torch.zeros(1)  # a single level is best at the mean
+    trials = torch.lerp(mean, spanning(matrix), narrowings[:, None, None]).half().float()
     errors = torch.zeros(len(trials), matrix.shape[1])
     count = max(1, CACHED // matrix.shape[1])
     for rows, shares in zip(matrix.split(count), weights.split(count), strict=True):
@@ -54,4 +55,4 @@ def values(numbers: Tensor, ends: Tensor, bits: int) -> Tensor:
 
 
 def _step(ends: Tensor, bits: int) -> Tensor:
-    return (ends[1] - ends[0]) / (2**bits - 1)
+    return (ends[1] - ends[0]) / max(1, 2**bits - 1)

@@ -98,16 +98,21 @@ class CompressedLayer(nn.Module):
 
 
 class CompressedEmbedding(CompressedLayer):
-    """Stands in for an `nn.Embedding`. The padding's row is approximated like any other."""
+    """Stands in for an `nn.Embedding`. The padding's row is approximated like any other.
 
-    def __init__(self, factors: Factors, padding_idx: int | None) -> None:
+    Attributes:
+        embed_scale: what its output is multiplied by. `weight`, and a tied softmax, are without it.
+    """
+
+    def __init__(self, factors: Factors, padding_idx: int | None, embed_scale: float = 1.0) -> None:
         super().__init__(factors)
         self.num_embeddings, self.embedding_dim = factors.table.words, factors.table.width
-        self.padding_idx = padding_idx
+        self.padding_idx, self.embed_scale = padding_idx, embed_scale
 
     def forward(self, ids: Tensor) -> Tensor:
         """(...) ids -> (..., D)."""
-        return self.factors.rows(ids.flatten()).view(*ids.shape, self.embedding_dim)
+        rows = self.factors.rows(ids.flatten()).view(*ids.shape, self.embedding_dim)
+        return rows if self.embed_scale == 1 else rows * self.embed_scale
 
 
 class CompressedLinear(CompressedLayer):

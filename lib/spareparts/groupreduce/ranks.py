@@ -78,7 +78,9 @@ def in_proportion(
     return choices(steps), steps / RESOLUTION
 
 
-def pareto_front(objective: Objective, block: Block, precisions: Sequence[int]) -> ParetoFront:
+def pareto_front(
+    objective: Objective, block: Block, precisions: Sequence[int], factored: bool = True
+) -> ParetoFront:
     """Price every rank k, with U and V in every precision, and the dense block in each.
 
     Quantisation errors are taken to be independent, so that with λ the spectrum and H = L Lᵀ
@@ -89,18 +91,19 @@ def pareto_front(objective: Objective, block: Block, precisions: Sequence[int]) 
     sample = block.words[:: -(-words // SAMPLE)]
     weights = objective.weights[sample]
     weights *= objective.weights[block.words].sum() / weights.sum()
-    coefficients, rows = objective.coefficients(block, width, sample), objective.matrix[sample]
-    diagonal = objective.diagonal
-    dropped = block.spectrum.sum() - block.spectrum.cumsum(0)
-    in_u = {b: quantisation_errors(coefficients, b, weights).double() for b in precisions}
-    in_v = {b: quantisation_errors(block.basis, b, diagonal) * block.spectrum for b in precisions}
-
+    rows, diagonal = objective.matrix[sample], objective.diagonal
     options: list[tuple] = []
     for bits in precisions:
         error = float(quantisation_errors(rows, bits, weights) @ diagonal)
         options.append((block_bytes(words, width, None, bits, bits), error, 0, bits, bits))
+
+    of_factors = precisions if factored else ()
+    coefficients = objective.coefficients(block, width, sample)
+    dropped = block.spectrum.sum() - block.spectrum.cumsum(0)
+    in_u = {b: quantisation_errors(coefficients, b, weights).double() for b in of_factors}
+    in_v = {b: quantisation_errors(block.basis, b, diagonal) * block.spectrum for b in of_factors}
     ranks = np.arange(1, width + 1)
-    for bits, basis_bits in product(precisions, repeat=2):
+    for bits, basis_bits in product(of_factors, repeat=2):
         errors = (dropped.clamp_min(0) + (in_u[bits] + in_v[basis_bits]).cumsum(0)).numpy()
         sizes = block_bytes(words, width, ranks, bits, basis_bits)
         options.append((sizes, errors, ranks, bits, basis_bits))

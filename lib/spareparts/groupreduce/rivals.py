@@ -1,27 +1,35 @@
 """GroupReduce's rivals. Each has one number that the budget sets, and pays for its indices."""
 
+from functools import partial
+
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from spareparts.groupreduce.arrays import Array, Coding, array_bytes, index_bytes
+from spareparts.groupreduce.blocks import Objective
 from spareparts.groupreduce.budgets import largest
 from spareparts.groupreduce.grids import FLOAT_BITS
 from spareparts.groupreduce.ranks import overhead
 from spareparts.groupreduce.scores import Scores
+from spareparts.groupreduce.sources import Source
 from spareparts.groupreduce.tables import (
     HEADER_BYTES,
     NO_BASIS,
     BlockTable,
+    GroupedTable,
     ProductTable,
     PrunedTable,
     SparseTable,
+    Table,
 )
-from spareparts.methods import ProductQuantisation, Pruning, Quantisation, SparseCodes
+from spareparts.methods import GroupReduce, ProductQuantisation, Pruning, Quantisation, SparseCodes
 
 CHUNK = 1024
 """Rows at a time, so that their scores against all centroids or atoms stay in the cache."""
+LEAST_GROUP = 8
+"""The fewest entries that share a grid."""
 ROWS_PER_CENTROID = 40
 """k-means learns from a sample of at most so many."""
 RIDGE = 1e-4
@@ -29,18 +37,44 @@ RIDGE = 1e-4
 
 
 class Quantiser(Scores[Quantisation]):
-    """Uniform quantisation, which is a table of one dense block."""
+    """Uniform quantisation, which is a table of one dense block, or of slices."""
 
-    def _within(self, budget: int) -> BlockTable:
+    def __init__(self, source: Source, method: Quantisation) -> None:
+        super().__init__(source, method)
+        self.objective = Objective(source, GroupReduce(weighted=False, whitened=method.compensated))
+
+    def _within(self, budget: int) -> Table:
         (words, width), method = self.source.matrix.shape, self.method
-        coding = Coding.ROW if method.per == "row" else Coding.MATRIX
+        if method.per == "group":
+            return self._grouped(budget)
+        coding = Coding[method.per.upper()]
 
         def size(bits: int) -> int:
             return overhead([words]) + array_bytes(words, width, bits, coding) + NO_BASIS.nbytes
 
         bits = largest(size, method.bits or 2, method.bits or 8, budget)
-        rows = Array.of_reals(self.source.matrix, bits, coding, method.clipped)
+        [rows] = self._slices(1, bits, coding)
         return BlockTable(words, width, (Array.of_indices(torch.zeros(words), 1), rows, NO_BASIS))
+
+    def _grouped(self, budget: int) -> GroupedTable:
+        """The most bits, or one fewer, with as many groups as then fit: whichever errs less."""
+        (words, width), fixed = self.source.matrix.shape, self.method.bits
+
+        def size(bits: int, groups: int) -> int:
+            widths = np.array([len(part) for part in np.array_split(range(width), groups)])
+            return HEADER_BYTES + int(array_bytes(words, widths, bits, Coding.ROW).sum())
+
+        def table(bits: int) -> GroupedTable:
+            groups = largest(partial(size, bits), 1, max(1, width // LEAST_GROUP), budget)
+            return GroupedTable(words, width, tuple(self._slices(groups, bits, Coding.ROW)))
+
+        most = largest(partial(size, groups=1), fixed or 2, fixed or 8, budget)
+        tables = map(table, range(fixed or max(2, most - 1), most + 1))
+        return min(tables, key=lambda each: self.objective.error(each.matrix()))
+
+    def _slices(self, count: int, bits: int, coding: Coding) -> list[Array]:
+        clip, metric = self.method.clipped, self.objective.metric
+        return Array.of_slices(self.source.matrix, count, bits, coding, clip, metric=metric)
 
 
 class Pruner(Scores[Pruning]):

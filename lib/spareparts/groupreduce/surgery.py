@@ -19,6 +19,8 @@ from spareparts.groupreduce.tables import Table
 from spareparts.products import Linear
 
 Layers = dict[str, nn.Module]
+PROBED = 256
+"""The ids on which an embedding with its own `forward` is tried."""
 
 
 def tied_layers(model: nn.Module, name: str) -> Layers:
@@ -42,7 +44,7 @@ def tied_layers(model: nn.Module, name: str) -> Layers:
         if not _replaceable(module):
             raise UserError(
                 f"The matrix of {name} cannot be replaced: {other} is a {type(module).__name__} "
-                "that does not compute as a plain nn.Embedding or nn.Linear does."
+                "that does not compute as nn.Linear does, or as nn.Embedding times a constant."
             )
     return tied
 
@@ -123,11 +125,33 @@ def _owner(layer: nn.Module) -> object:
 
 
 def _replaceable(layer: nn.Module) -> bool:
-    plain = type(layer).forward in (nn.Embedding.forward, nn.Linear.forward, Linear.forward)
-    return isinstance(layer, CompressedLayer) or (plain and not getattr(layer, "max_norm", None))
+    if isinstance(layer, nn.Embedding):
+        return _scale(layer) is not None
+    plain = type(layer).forward in (nn.Linear.forward, Linear.forward)
+    return plain or isinstance(layer, CompressedLayer)
+
+
+@torch.no_grad()
+def _scale(layer: nn.Embedding | CompressedEmbedding) -> float | None:
+    """What an embedding multiplies its rows by, as BART's does; None if it does anything else."""
+    if isinstance(layer, CompressedEmbedding):
+        return layer.embed_scale
+    if layer.max_norm or type(layer).forward is nn.Embedding.forward:
+        return None if layer.max_norm else 1.0
+    weight = layer.weight
+    ids = torch.linspace(len(weight) - 1, 0, PROBED, device=weight.device).long().view(2, -1)
+    ones = {"weight": weight.new_ones(()).expand_as(weight)}
+    try:
+        scale = float(torch.func.functional_call(layer, ones, (ids,)).flatten()[0])
+        torch.testing.assert_close(layer(ids), weight[ids] * scale)
+    except Exception:  # a reader's `forward` may want other arguments, and fail in any way
+        return None
+    return scale
 
 
 def _stand_in(layer: Any, factors: Factors) -> nn.Module:
     if isinstance(layer, nn.Embedding | CompressedEmbedding):
-        return CompressedEmbedding(factors, layer.padding_idx).train(layer.training)
+        return CompressedEmbedding(factors, layer.padding_idx, _scale(layer) or 0.0).train(
+            layer.training
+        )
     return CompressedLinear(factors, layer.bias).train(layer.training)

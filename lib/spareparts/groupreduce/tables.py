@@ -6,14 +6,17 @@ Each kind says what its arrays hold, for a matrix of N words and width D.
 import struct
 import zlib
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from spareparts.errors import UserError
+from spareparts.groupreduce import entropy
 from spareparts.groupreduce.arrays import Array, Coding
 from spareparts.groupreduce.budgets import FLOAT32
 
@@ -134,6 +137,43 @@ class SparseTable(Table):
         return matrix
 
 
+class GroupedTable(Table):
+    """Slices of the columns, each with a grid for every row."""
+
+    def matrix(self) -> Tensor:
+        return torch.cat([array.unpack() for array in self.arrays], dim=1)
+
+
+class CodedTable(Table):
+    """Each word's block (N,), the c blocks' means (c, D), and a basis (D, k) or `NO_BASIS`; then
+    each block's step (c,), the spreads of its columns (c, k), and the code of all the levels.
+    """
+
+    @staticmethod
+    def spread_of_each(spreads: Sequence[np.ndarray], sizes: Sequence[int]) -> np.ndarray:
+        """The code has the blocks in turn, row by row, without their columns of spread 0."""
+        blocks = zip(spreads, sizes, strict=True)
+        return np.concatenate([np.tile(each[each > 0].astype(np.uint8), n) for each, n in blocks])
+
+    def matrix(self) -> Tensor:
+        labels, means, basis, steps, spreads, code = (array.unpack() for array in self.arrays)
+        members = [torch.where(labels[:, 0] == p)[0] for p in range(len(means))]
+        each = self.spread_of_each(list(spreads.numpy()), list(map(len, members)))
+        levels = torch.from_numpy(entropy.decode(code.byte().numpy().tobytes(), each)).float()
+        basis, matrix = basis if len(basis) else torch.eye(self.width), means[labels[:, 0]]
+        for words, step, coded in zip(members, steps, spreads > 0, strict=True):
+            count = len(words) * int(coded.sum())
+            block, levels = levels[:count].view(len(words), int(coded.sum())), levels[count:]
+            matrix[words] += step * block @ basis[:, coded].T
+        return matrix
+
+    @property
+    def parameters(self) -> int:
+        """With the levels in its code."""
+        labels, spreads = self.arrays[0].unpack()[:, 0], self.arrays[4].unpack()
+        return super().parameters + int((spreads > 0).sum(dim=1)[labels].sum())
+
+
 class CentredTable(Table):
     """The mean row (1, D); then the kind and the arrays of a table of the rows less that mean."""
 
@@ -160,7 +200,15 @@ class CentredTable(Table):
         return KINDS[int(self.arrays[1].unpack())](self.words, self.width, self.arrays[2:])
 
 
-KINDS: tuple[type[Table], ...] = (BlockTable, PrunedTable, ProductTable, SparseTable, CentredTable)
+KINDS: tuple[type[Table], ...] = (
+    BlockTable,
+    PrunedTable,
+    ProductTable,
+    SparseTable,
+    CentredTable,
+    GroupedTable,
+    CodedTable,
+)
 
 
 def read_table(data: bytes, origin: object = "The table") -> Table:
