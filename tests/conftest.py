@@ -4,6 +4,7 @@ import sys
 import warnings
 from contextlib import contextmanager
 from dataclasses import replace
+from importlib.util import find_spec
 from itertools import count
 from multiprocessing import forkserver
 from types import SimpleNamespace
@@ -13,6 +14,7 @@ import pytest
 from hypothesis import settings
 
 from spareparts import registry
+from spareparts.errors import NEEDS_FAIRSEQ
 from spareparts.evaluation.outcomes import Outcome, to_arrays
 from spareparts.experiments.scoring import Translate
 from spareparts.records.keys import Inputs, key
@@ -33,6 +35,30 @@ def pytest_runtest_setup(item):
         switch = f"SPAREPARTS_TEST_{marker.upper()}"
         if item.get_closest_marker(marker) and not os.environ.get(switch):
             pytest.skip(f"{switch} is not set")
+
+
+def skipped_if_for_want_of_fairseq(report):
+    """Where pip made the environment, what stops at fairseq's import or at our message is skipped.
+
+    So no test has to be marked, and with fairseq installed none is ever skipped in this way.
+    """
+    signs = ("No module named 'fairseq'", NEEDS_FAIRSEQ)
+    if report.failed and not find_spec("fairseq"):
+        told = report.longreprtext + report.capstderr
+        if any(sign in told for sign in signs):
+            report.outcome = "skipped"
+            report.longrepr = (__file__, 0, "Skipped: needs fairseq, which comes only with conda")
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return skipped_if_for_want_of_fairseq((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return skipped_if_for_want_of_fairseq((yield))
 
 
 @pytest.fixture(autouse=True)

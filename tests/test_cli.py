@@ -127,7 +127,6 @@ def test_faults_end_without_a_traceback(monkeypatch, capsys, fault, ending):
 
 
 def test_translate_keeps_lines_in_step_and_masks_while_it_works(monkeypatch, capsys):
-    pytest.importorskip("fairseq")
     silenced = []
 
     @contextmanager
@@ -157,6 +156,7 @@ def test_translate_states_its_limits_before_it_looks_for_the_model(option):
     assert " must be " in spareparts("translate", "nowhere", option)
 
 
-def test_translate_without_fairseq_says_how_to_get_it(monkeypatch):
-    monkeypatch.setattr("spareparts.errors.find_spec", lambda name: None)
-    assert "needs PyTorch and fairseq" in spareparts("translate", "mine")
+def test_translate_without_pytorch_says_how_to_get_it(monkeypatch):
+    monkeypatch.setattr("spareparts.errors.find_spec", lambda name: name != "torch")
+    said = spareparts("translate", "mine")
+    assert 'needs torch: in a checkout of Spare Parts, run `pip install ".[models]"`' in said

@@ -5,8 +5,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from spareparts.files import project_root
 
+IN_CONDA = Path(sys.prefix, "conda-meta").is_dir()
 STAND_IN = f"""#!{sys.executable}
 import os, sys, tempfile
 from pathlib import Path
@@ -23,6 +26,7 @@ def git(*words, cwd):
     return subprocess.run(named, cwd=cwd, check=True, capture_output=True, text=True).stdout
 
 
+@pytest.mark.skipif(not IN_CONDA, reason="needs actionlint, which comes only with conda")
 def test_actionlint_finds_nothing():
     workflow = project_root() / ".github/workflows/pages.yml"
     done = subprocess.run([Path(sys.executable).with_name("actionlint"), workflow], check=False)

@@ -13,6 +13,7 @@ from .heads.inventory import all_heads as all_heads
 from .heads.names import Head as Head
 from .heads.scores import head_score as head_score
 from .models.adapter import Role as Role
+from .models.export.exporting import export as export
 from .models.families import family as family
 from .models.folder import open_language_model as open_language_model
 from .models.folder import open_translator as open_translator

@@ -5,6 +5,7 @@ import sys
 import warnings
 from enum import Enum
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -41,8 +42,35 @@ class Tokeniser(str, Enum):
     moses = "moses"
 
 
+class Target(str, Enum):
+    ctranslate2 = "ctranslate2"
+    huggingface = "huggingface"
+
+
+class Quantization(str, Enum):
+    int8 = "int8"
+
+
 Out = Annotated[Path, Option(metavar="DIR", help="Where the site goes.")]
 Device = Annotated[str, Option(metavar="D", help="auto, cpu, cuda or cuda:N.")]
+Model = Annotated[
+    str, Argument(help="A released or Hugging Face model's name, or any model's folder.")
+]
+Checkpoint = Annotated[
+    Path | None, Option(metavar="FILE", help="A fairseq model's *.pt, if it lies apart.")
+]
+Dictionaries = Annotated[Path | None, Option(metavar="DIR", help="The folder of its dict.*.txt.")]
+Subwords = Annotated[
+    Path | None, Option(metavar="FILE", help="Its sentencepiece model or BPE codes.")
+]
+Languages = Annotated[
+    tuple[str, str] | None, Option(metavar="SOURCE TARGET", help="The direction, as in: de en.")
+]
+Prefix = Annotated[str | None, Option(metavar="TEXT", help="What a T5 reads before each line.")]
+Tokenised = Annotated[Tokeniser | None, Option(help="How its text was tokenised.")]
+Lowercase = Annotated[
+    bool | None, Option("--lowercase/--cased", help="Whether its text was lower-cased.")
+]
 
 
 def _print_version(asked: bool) -> None:
@@ -213,9 +241,7 @@ def verify(
 
 @app.command()
 def translate(
-    model: Annotated[
-        str, Argument(help="A released or Hugging Face model's name, or any model's folder.")
-    ],
+    model: Model,
     beam: Annotated[int, Option(metavar="N", help="The beam's width: 1 (greedy) to 1000.")] = 5,
     length_penalty: Annotated[
         float,
@@ -225,25 +251,13 @@ def translate(
         str, Option(metavar="HEADS", help="Heads to silence, as in cross.3.1,enc.1.8.")
     ] = "",
     device: Device = "auto",
-    checkpoint: Annotated[
-        Path | None, Option(metavar="FILE", help="A fairseq model's *.pt, if it lies apart.")
-    ] = None,
-    dictionaries: Annotated[
-        Path | None, Option(metavar="DIR", help="The folder of its dict.*.txt.")
-    ] = None,
-    subwords: Annotated[
-        Path | None, Option(metavar="FILE", help="Its sentencepiece model or BPE codes.")
-    ] = None,
-    languages: Annotated[
-        tuple[str, str] | None, Option(metavar="SOURCE TARGET", help="The direction, as in: de en.")
-    ] = None,
-    prefix: Annotated[
-        str | None, Option(metavar="TEXT", help="What a T5 reads before each line.")
-    ] = None,
-    tokeniser: Annotated[Tokeniser | None, Option(help="How its text was tokenised.")] = None,
-    lowercase: Annotated[
-        bool | None, Option("--lowercase/--cased", help="Whether its text was lower-cased.")
-    ] = None,
+    checkpoint: Checkpoint = None,
+    dictionaries: Dictionaries = None,
+    subwords: Subwords = None,
+    languages: Languages = None,
+    prefix: Prefix = None,
+    tokeniser: Tokenised = None,
+    lowercase: Lowercase = None,
 ) -> None:
     """Translate standard input: one line out for each line in."""
     from spareparts.checks import check_search
@@ -275,6 +289,55 @@ def translate(
     search = partial(translator.translate, beam=beam, length_penalty=length_penalty)
     with masked(translator.model, heads):
         translate_stream(search, lines, sys.stdout.buffer)
+
+
+@app.command()
+def export(
+    model: Model,
+    to: Annotated[Target, Option(help="The library that is to run it.")],
+    out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder.")],
+    quantization: Annotated[
+        Quantization | None, Option(help="For CTranslate2. Without it, weights are float32.")
+    ] = None,
+    sentences: Annotated[
+        Path | None, Option(metavar="FILE", help="Source text to check with, a sentence a line.")
+    ] = None,
+    device: Annotated[str, Option(metavar="D", help="For the check: cpu, cuda or cuda:N.")] = "cpu",
+    checkpoint: Checkpoint = None,
+    dictionaries: Dictionaries = None,
+    subwords: Subwords = None,
+    languages: Languages = None,
+    prefix: Prefix = None,
+    tokeniser: Tokenised = None,
+    lowercase: Lowercase = None,
+) -> None:
+    """Write a translator as a folder that runs without Spare Parts, and check it.
+
+    For example: spareparts export multi30k-de-en-baseline --to ctranslate2 --out fast
+    """
+    from spareparts.files import check_vacant
+
+    check_vacant(out)
+    require_environment()
+    from spareparts.data.text import read_lines
+    from spareparts.models.export import exporting
+    from spareparts.models.folder import open_translator
+
+    precision = quantization.value if quantization else None
+    exporting.check_request(to.value, precision, device)
+    lines = list(islice(filter(None, read_lines(sentences)), 1000)) if sentences else None
+    translator = open_translator(
+        model,
+        checkpoint=checkpoint,
+        dictionaries=dictionaries,
+        subwords=subwords,
+        languages=languages,
+        tokeniser=tokeniser.value if tokeniser else None,
+        lowercase=lowercase,
+        prefix=prefix,
+        device="cpu",
+    )
+    print(exporting.export(translator, to.value, out, precision, sentences=lines, device=device))
 
 
 def main(arguments: list[str] | None = None) -> None:

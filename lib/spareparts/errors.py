@@ -6,6 +6,10 @@ from importlib.util import find_spec
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 MAKE_ROOM = "Make room on that disk, and run the same command again."
+NEEDS_FAIRSEQ = "Spare Parts needs fairseq, which pip cannot install"
+MODEL_LIBRARIES = ["torch", "transformers", "ctranslate2", "safetensors", "sentencepiece"]
+MODEL_LIBRARIES += ["sacremoses", "subword_nmt", "sentencex"]
+"""Those that the extra `models` adds."""
 
 
 class UserError(Exception):
@@ -40,8 +44,17 @@ def fault_in(error: BaseException, files: set[str]) -> str:
 
 def require_environment() -> None:
     """Stop a plain `pip install`, which can build the book, before it tries to run a model."""
-    if not (find_spec("torch") and find_spec("fairseq")):
+    if missing := [name for name in MODEL_LIBRARIES if not find_spec(name)]:
         raise UserError(
-            "This needs PyTorch and fairseq: run `make environment` in a checkout of Spare Parts, "
-            "then use the `.conda/bin/spareparts` that it creates."
+            f"Running a model needs {', '.join(missing)}: in a checkout of Spare Parts, run "
+            '`pip install ".[models]"`.'
+        )
+
+
+def require_fairseq(work: str) -> None:
+    """Stop what pip installed before some `work`, such as "train this", that only fairseq does."""
+    if not find_spec("fairseq"):
+        raise UserError(
+            f"To {work}, {NEEDS_FAIRSEQ}: with micromamba, mamba or conda, run `make environment` "
+            "in a checkout and use its `.conda/bin/spareparts`."
         )

@@ -67,6 +67,9 @@ class TrainLanguageModel(Fitting):
     def splits(self) -> tuple[Split, ...]:
         return Split(self.corpus, "train"), Split(self.corpus, "valid")
 
+    def needs_fairseq(self) -> bool:
+        return True
+
     def run(self, context: "Context") -> "Measurement":
         from spareparts.experiments.train_language_model import run
 

@@ -124,6 +124,10 @@ class Spec(Frozen):
         """The pretrained models it measures."""
         return ()
 
+    def needs_fairseq(self) -> bool:
+        """Whether it trains with fairseq or is timed against it, which a pip install cannot."""
+        return False
+
     def variants(self, values: Mapping[str, Any]) -> list[dict[str, Any]]:
         """If it measures variants of a model: fields that name the unchanged model, then each."""
         return []

@@ -246,6 +246,9 @@ class Train(Fitting):
     def splits(self) -> tuple[Split, ...]:
         return Split(self.corpus, "train"), Split(self.corpus, "valid")
 
+    def needs_fairseq(self) -> bool:
+        return True
+
     def run(self, context: "Context") -> "Measurement":
         from spareparts.experiments.train import run
 

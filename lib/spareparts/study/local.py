@@ -19,8 +19,9 @@ from spareparts.study.options import Options
 from spareparts.study.plan import JOB_BYTES
 from spareparts.study.worker import work
 
-PRELOADED = [__name__, "spareparts.experiments.train"]
-"""Importing PyTorch and fairseq takes longer than a small job, so the fork server does it once."""
+PRELOADED = [__name__, "spareparts.experiments.context", "spareparts.experiments.train"]
+"""Importing PyTorch and fairseq takes longer than a small job, so the fork server does it once.
+It passes over what it cannot import, as the last of these where there is no fairseq."""
 
 
 def default_jobs(device: str) -> int:

@@ -10,7 +10,7 @@ from typing import Any
 
 from spareparts import machine
 from spareparts.data.corpus import open_corpus
-from spareparts.errors import UserError, require_environment
+from spareparts.errors import UserError, require_environment, require_fairseq
 from spareparts.files import atomic, project_root, workspace
 from spareparts.models import published
 from spareparts.records.folders import CHECKPOINTS, find_model, trained_folder, weights_hash
@@ -107,7 +107,7 @@ class Store:
     def compute(self, specs: Spec | Iterable[Spec]) -> None:
         """Say what is missing, download what it needs, and compute it."""
         specs = _distinct(specs)
-        if not self._missing(specs):
+        if not (missing := self._missing(specs)):
             return
         if self._read_only:
             raise UserError("The published records are read-only: use `spareparts run`.")
@@ -116,6 +116,9 @@ class Store:
                 "A job cannot start other jobs. Workers import the file that holds your method, "
                 'so put what it computes under `if __name__ == "__main__":`.'
             )
+        for spec in missing:
+            if spec.needs_fairseq():
+                require_fairseq(spec.title())
         require_environment()
         from spareparts.study.progress import Display  # tqdm warns in a kernel without widgets
         from spareparts.study.schedule import run_jobs

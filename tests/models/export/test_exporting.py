@@ -4,11 +4,13 @@ import sys
 
 import pytest
 
+from spareparts.cli import main
 from spareparts.data.moses import STANFORD_HYPHEN
 from spareparts.errors import UserError
 from spareparts.groupreduce.compression import compress
 from spareparts.methods import Svd
 from spareparts.models.export import specs, text
+from spareparts.models.export.engine import CTranslate2
 from spareparts.models.export.example import write_for_ctranslate2
 from spareparts.models.export.exporting import export
 from spareparts.models.export.portable import portable
@@ -58,13 +60,18 @@ def test_a_released_model_translates_without_us(tmp_path, name, lines, quantizat
     assert sorted(path.name for path in tmp_path.iterdir()) == ["moved"]
 
 
-def test_a_released_model_translates_in_transformers(tmp_path):
+def test_the_command_writes_a_folder_for_transformers(tmp_path, capsys):
     from transformers import AutoTokenizer
 
     model = open_translator("multi30k-de-en-baseline", device="cpu")
-    done = export(model, "huggingface", tmp_path / "new", sentences=GERMAN)
-    assert done.agreement[:2] == (2, 2)
-    assert AutoTokenizer.from_pretrained(done.folder)(GERMAN)["input_ids"] == model.encode(GERMAN)
+    (mine := tmp_path / "mine.de").write_text("\r\n".join(GERMAN), encoding="utf-16")
+    options = ["--to", "huggingface", "--out", str(tmp_path / "new"), "--sentences", str(mine)]
+    with pytest.raises(SystemExit, match="0"):
+        main(["export", "multi30k-de-en-baseline", *options])
+    assert "Of 2 greedy translations, 2 are the same" in capsys.readouterr().out
+    assert AutoTokenizer.from_pretrained(tmp_path / "new")(GERMAN)["input_ids"] == model.encode(
+        GERMAN
+    )
 
 
 def test_the_report_says_what_the_runtime_could_not_keep(ragged, tmp_path):
@@ -118,6 +125,12 @@ def test_wrong_weights_fail_the_check_and_leave_nothing(letters, tmp_path, monke
     assert not list(tmp_path.iterdir())
 
 
+def test_a_wrong_search_fails_the_check(letters, tmp_path, monkeypatch):
+    monkeypatch.setattr(CTranslate2, "search", lambda _, sources, beam: [[4]] * len(sources))
+    with pytest.raises(UserError, match="the runtime's search translates"):
+        export(letters(), "ctranslate2", tmp_path / "new")
+
+
 @pytest.mark.parametrize(
     ("forth", "message"),
     [("{}.upper()", "does not treat text as"), ("{} + 1", "failed with: Type")],
@@ -147,11 +160,12 @@ def test_nothing_of_the_users_is_overwritten(letters, tmp_path, taken):
         ("ctranslate2", {"quantization": "int4"}, "'int8' or None"),
         ("huggingface", {"quantization": "int8"}, "Leave out --quantization"),
         ("ctranslate2", {"sentences": ["", " ", "a " * 1024]}, "blank, or too long"),
-        ("ctranslate2", {"device": "cuda:99"}, "cuda:99 was asked for, but PyTorch sees"),
-        ("huggingface", {"device": "cuda:99"}, "cuda:99 was asked for, but PyTorch sees"),
+        ("ctranslate2", {"device": "cuda"}, "no GPU at hand .* leave --device out"),
+        ("huggingface", {"device": "gpu"}, "Unknown device"),
     ],
 )
-def test_a_bad_request_names_its_cause(letters, tmp_path, to, options, message):
+def test_a_bad_request_names_its_cause(letters, tmp_path, to, options, message, monkeypatch):
+    monkeypatch.setattr("torch.cuda.device_count", lambda: 0)
     with pytest.raises(UserError, match=message):
         export(letters(), to, tmp_path / "new", **options)
     assert not list(tmp_path.iterdir())

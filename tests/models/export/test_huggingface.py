@@ -1,4 +1,3 @@
-import numpy as np
 import pytest
 import torch
 
@@ -14,30 +13,39 @@ def written(model, folder):
     return Transformers.open(model, folder, None, torch.device("cpu"))
 
 
-def agree(theirs, sources, targets):
+def assert_agrees(theirs, sources, targets):
     ours = theirs.model
-    close = np.allclose(theirs.nll(sources, targets), ours.nll(sources, targets), rtol=0, atol=1e-3)
-    return close and theirs.search(sources[:2], 1) == ours.greedy(sources[:2])
+    assert theirs.nll(sources, targets) == pytest.approx(ours.nll(sources, targets), abs=1e-3)
+    assert theirs.search(sources[:2], 1) == ours.greedy(sources[:2])
 
 
 @pytest.mark.parametrize("tied", ["all", "decoder"])
 def test_each_design_gets_its_class_whatever_it_has_lost(design, ragged, pairs, tmp_path, tied):
     theirs = written(ragged(tied=tied, **design.fields), tmp_path)
     assert theirs.network.config.model_type == design.name
-    assert agree(theirs, *pairs)
+    assert_agrees(theirs, *pairs)
     assert Transformers.zero_heads(theirs.model) == 9
+
+
+@pytest.mark.parametrize("words", [20, 40])
+@pytest.mark.parametrize("kind", ["fairseq", "marian"])
+def test_a_post_norm_model_may_have_two_sizes_of_dictionary(letters, tmp_path, kind, words):
+    side = {"pre_norm": False, "position_kind": kind}
+    theirs = written(letters("", side, {"vocabulary": words}, tied="decoder"), tmp_path)
+    assert_agrees(theirs, [[25, 5, 2]], [[19, 6, 2]])
+    assert max(theirs.search([[25, 5, 2]], 3)[0]) < words
 
 
 def test_a_compressed_table_is_multiplied_out(letters, pairs, tmp_path):
     model = letters()
     compress(model.network, {"encoder.embed_tokens": None}, Svd(), rate=2)
     theirs = written(model, tmp_path)
-    assert agree(theirs, *pairs)
+    assert_agrees(theirs, *pairs)
     assert theirs.network.lm_head.weight is theirs.network.model.shared.weight
 
 
 def test_t5_keeps_each_head_beside_its_position_bias(any_t5, text, tmp_path):
-    assert agree(written(any_t5, tmp_path), any_t5.encode(text), any_t5.encode(text[::-1]))
+    assert_agrees(written(any_t5, tmp_path), any_t5.encode(text), any_t5.encode(text[::-1]))
 
 
 @pytest.mark.parametrize(

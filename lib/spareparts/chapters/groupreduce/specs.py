@@ -100,6 +100,9 @@ class Compress(Compressing, Pointwise):
         points = [{"rate": point["asked"], "bytes": point["bytes"]} for point in values["points"]]
         return [{"rate": None, "bytes": values["whole_bytes"]}, *points]
 
+    def needs_fairseq(self) -> bool:
+        return self.retraining is not None
+
     def run(self, context: "Context") -> "Measurement":
         from spareparts.chapters.groupreduce.run.compress import run
 

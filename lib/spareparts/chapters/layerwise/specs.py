@@ -70,6 +70,9 @@ class TimeDesigns(Timing):
     def trainings(self) -> tuple[Train, ...]:
         return self.models
 
+    def needs_fairseq(self) -> bool:
+        return True
+
     def run(self, context: "Context") -> "Measurement":
         from spareparts.chapters.layerwise.run.time_designs import run
 

@@ -30,6 +30,9 @@ class TimeTraining(Timing):
     def splits(self) -> tuple[Split, ...]:
         return self.training.splits()
 
+    def needs_fairseq(self) -> bool:
+        return True
+
     def run(self, context: "Context") -> "Measurement":
         from spareparts.chapters.speed.run.time_training import run
 
@@ -80,6 +83,9 @@ class TimeDecoding(OnModel, Timing):
     def splits(self) -> tuple[Split, ...]:
         return (Split(self.model.corpus, "test"),)
 
+    def needs_fairseq(self) -> bool:
+        return True
+
     def run(self, context: "Context") -> "Measurement":
         from spareparts.chapters.speed.run.time_decoding import run
 
@@ -100,6 +106,9 @@ class TimeSweep(OnModel, Timing):
     def splits(self) -> tuple[Split, ...]:
         return (Split(self.corpus, "valid"),)
 
+    def needs_fairseq(self) -> bool:
+        return isinstance(self.model, Train) or self.model.family == "fairseq"
+
     def run(self, context: "Context") -> "Measurement":
         from spareparts.chapters.speed.run.time_sweep import run
 
@@ -115,6 +124,9 @@ class TimeScaling(OnModel, Timing):
 
     def splits(self) -> tuple[Split, ...]:
         return tuple(Split(self.model.corpus, name) for name in ("train", "valid", "test"))
+
+    def needs_fairseq(self) -> bool:
+        return True
 
     def run(self, context: "Context") -> "Measurement":
         from spareparts.chapters.speed.run.time_scaling import run

@@ -16,9 +16,12 @@ from spareparts.errors import UserError
 from spareparts.models.export.example import EXAMPLE
 from spareparts.models.export.portable import Portable
 from spareparts.models.export.runtime import Quantization, Runtime
+from spareparts.models.translator import Ids
 
 TOLERANCE = {None: 0.005, "int8": 0.25}
 """By how many nats a token's log-probability may be off, on average."""
+NEAR_TIE = 0.01
+"""In nats."""
 MOST_SENTENCES, EXAMPLE_SENTENCES = 100, 4
 _FRAMES = (
     "{} {} {} {} {}.",
@@ -66,7 +69,7 @@ def check_weights(
 ) -> Agreement:
     """Compare the probabilities that each gives to our translations, and the translations too.
 
-    Only the first can fail the check, since rounding may turn a near tie either way.
+    Rounding may turn a near tie either way. In float32, translations may part only at one.
     """
     sources = model.encode(lines)
     ours = model.greedy(sources)
@@ -79,8 +82,23 @@ def check_weights(
             f"The exported weights differ from the model's by {difference:.2g} nats a token, and "
             f"{TOLERANCE[quantization]} is allowed. {_NOT_WRITTEN}{cure}"
         )
-    same = sum(map(list.__eq__, runtime.search(sources, beam=1), ours))
-    return Agreement(len(lines), same, difference)
+    theirs = [[*ids, model.tokens.end] for ids in runtime.search(sources, beam=1)]
+    for line, source, *both in zip(lines, sources, targets, theirs, strict=True):
+        if not quantization and _lead(model, source, *both) > NEAR_TIE:
+            raise UserError(
+                f"The exported weights are right, but the runtime's search translates {line!r} "
+                f"otherwise than the model does. {_NOT_WRITTEN}"
+            )
+    return Agreement(len(lines), sum(map(list.__eq__, targets, theirs)), difference)
+
+
+def _lead(model: Portable, source: Ids, ours: Ids, theirs: Ids) -> float:
+    """By how many nats the model prefers its own token, where two translations first differ."""
+    if ours == theirs:
+        return 0.0
+    length = next(n for n, (a, b) in enumerate(zip(ours, theirs, strict=False), 1) if a != b)
+    own, other = model.nll([source, source], [ours[:length], theirs[:length]])
+    return float(other - own)
 
 
 def check_example(model: Portable, runtime: Runtime, lines: Sequence[str], folder: Path) -> None:

@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from spareparts.errors import UserError
 from spareparts.models.export.padding import Affine, copied, in_place
 from spareparts.models.export.portable import Portable, PortableTranslator
 from spareparts.models.huggingface import names
 from spareparts.models.network.attention import Attention
+from spareparts.models.network.stack import OFFSET, sinusoids
 from spareparts.models.network.transformer import Transformer
 
 if TYPE_CHECKING:
@@ -22,6 +24,8 @@ if TYPE_CHECKING:
 DESIGNS = names.DESIGNS | {"fsmt": names.Design(False, "fairseq", False, may_have_bias=False)}
 """FSMT is transformers' class for fairseq's post-norm models."""
 _ACTIVATIONS = {"gelu_tanh": "gelu_pytorch_tanh"}
+_NEVER = -1e4
+"""The logit of a row that stands for no token. It is finite in float16 too."""
 _PROJECTIONS = ("q_proj", "k_proj", "v_proj", "out_proj")
 _INSTEAD = "Export it with --to ctranslate2."
 
@@ -106,14 +110,19 @@ def _transformer(network: Transformer) -> Stock:
     if kind == "fsmt":
         fields |= {"src_vocab_size": len(source), "tgt_vocab_size": len(target)}
         weights |= {names.TARGET_TABLE: target} if tied else tables
+        vectors = sinusoids(fields["max_position_embeddings"], shape.width)
+        for side in ("encoder", "decoder"):  # it stores these, and would report them missing
+            weights[f"{side}.embed_positions.weight"] = functional.pad(vectors, (0, 0, OFFSET, 0))
         return Stock(kind, fields, {f"model.{name}": each for name, each in weights.items()})
-    fields["vocab_size"] = len(source)
-    if kind == "marian":
-        fields |= {"decoder_vocab_size": len(target), "share_encoder_decoder_embeddings": tied}
+    rows = fields["vocab_size"] = max(len(source), len(target))
+    if kind == "marian":  # its beam search fails unless both sides have equally many rows
+        fields |= {"decoder_vocab_size": rows, "share_encoder_decoder_embeddings": tied}
+        tables = {n: functional.pad(t, (0, 0, 0, rows - len(t))) for n, t in tables.items()}
     if tied or kind != "marian":  # the others keep a shared table even where nothing reads it
         weights[names.SHARED] = source.clone()
     if DESIGNS[kind].may_have_bias:
-        weights.setdefault(names.OUTPUT_BIAS, torch.zeros(len(output)))
+        bias = weights.get(names.OUTPUT_BIAS, torch.zeros(len(output)))
+        weights[names.OUTPUT_BIAS] = functional.pad(bias, (0, rows - len(bias)), value=_NEVER)
     return Stock(kind, fields, names.to_hub(weights | ({} if tied else tables), "none"))
 
 
@@ -157,7 +166,7 @@ def _t5(t5: "T5") -> Stock:
     fields = {name: getattr(config, name) for name in (*kept, *kept_too, *marks)}
     fields |= {"num_layers": len(stacks["encoder"]), "num_decoder_layers": len(stacks["decoder"])}
     fields |= {"d_ff": units, "tie_word_embeddings": tied and scaled}
-    return Stock(config.model_type, fields, weights)
+    return Stock("t5", fields, weights)
 
 
 def _named(prefix: str, layers: dict[str, Affine]) -> dict[str, Tensor]:

@@ -35,11 +35,12 @@ def write_for_ctranslate2(model: Portable, folder: Path) -> None:
     else:
         # transformers would take CTranslate2's `config.json` for its own.
         text.write_tokeniser(model, folder / "tokenizer")
+        forth = "tokenizer.convert_ids_to_tokens(tokenizer.encode({}))"
         back = "tokenizer.decode(tokenizer.convert_tokens_to_ids({}), skip_special_tokens=True)"
-        if getattr(model.tokeniser, "separate_vocabs", False):
+        if getattr(model.tokeniser, "separate_vocabs", False):  # those would mix up its two sides
+            forth = "tokenizer.tokenize({}) + [tokenizer.eos_token]"
             back = "tokenizer.convert_tokens_to_string({})"
         setup = _TOKENISER.replace("folder", "folder / 'tokenizer'")
-        forth = "tokenizer.convert_ids_to_tokens(tokenizer.encode({}))"
         subwords = Step(("import transformers",), (setup,), forth, back)
     options = ", ".join(f"{name}={value!r}" for name, value in example_options(model).items())
     search = f"[result] = translator.translate_batch([source], {options})"

@@ -78,11 +78,10 @@ def export(
             some are made from the model's words.
         device: where the exported weights run for the check. The folder is the same on any.
     """
-    if quantization not in (None, "int8"):
-        raise UserError(f"The quantization is 'int8' or None, not {quantization!r}.")
+    check_request(to, quantization, device)
     if sentences is not None:
         check_lines(sentences)
-    runtime, write_example, where = _target(to, device)
+    (runtime, write_example), where = _target(to), choose_device(device)
     check_vacant(folder := Path(folder))
     ours = portable(model)
     lines = probes(ours, sentences)
@@ -100,16 +99,31 @@ def export(
     return Exported(folder, quantization, size, agreement, runtime.zero_heads(ours), expanded)
 
 
-def _target(
-    to: str, device: str
-) -> tuple[type[Runtime], Callable[[Portable, Path], None], torch.device]:
+def check_request(to: str, quantization: Quantization, device: str) -> None:
+    """Refuse what no model could be exported as, or a device that is not at hand."""
+    if to not in ("ctranslate2", "huggingface"):
+        raise UserError(f"A model is exported to 'ctranslate2' or 'huggingface', not to {to!r}.")
+    if quantization not in (None, "int8"):
+        raise UserError(f"The quantization is 'int8' or None, not {quantization!r}.")
+    if quantization and to == "huggingface":
+        raise UserError(
+            "A folder for transformers is in float32. Leave out --quantization, or export with "
+            "--to ctranslate2."
+        )
+    if device.startswith("cuda") and not torch.cuda.device_count():
+        raise UserError(
+            f"There is no GPU at hand for --device {device}. An export needs none, and the folder "
+            "runs on one all the same: leave --device out, or run this command on a GPU node."
+        )
+    choose_device(device)
+
+
+def _target(to: str) -> tuple[type[Runtime], Callable[[Portable, Path], None]]:
     """Each is imported only if it is asked for, since transformers takes seconds."""
     if to == "ctranslate2":
-        from spareparts.models.export.engine import CTranslate2, usable_device
+        from spareparts.models.export.engine import CTranslate2
 
-        return CTranslate2, example.write_for_ctranslate2, usable_device(device)
-    if to == "huggingface":
-        from spareparts.models.export.huggingface import Transformers
+        return CTranslate2, example.write_for_ctranslate2
+    from spareparts.models.export.huggingface import Transformers
 
-        return Transformers, example.write_for_transformers, choose_device(device)
-    raise UserError(f"A model is exported to 'ctranslate2' or 'huggingface', not to {to!r}.")
+    return Transformers, example.write_for_transformers

@@ -23,7 +23,6 @@ CLASSES = {
     "m2m_100": "M2M100ForConditionalGeneration",
     "fsmt": "FSMTForConditionalGeneration",
     "t5": "T5ForConditionalGeneration",
-    "mt5": "MT5ForConditionalGeneration",
 }
 
 
@@ -37,17 +36,12 @@ class Transformers(Runtime):
 
     @classmethod
     def write(cls, model: Portable, folder: Path, quantization: Quantization) -> None:
-        if quantization:
-            raise UserError(
-                "A folder for transformers is in float32. Leave out --quantization, or export "
-                "with --to ctranslate2."
-            )
         kind, fields, weights = stock_of(model)
         config = {"model_type": kind, "architectures": [CLASSES[kind]], "dtype": "float32"}
         config |= {"is_encoder_decoder": True, "forced_eos_token_id": None, **fields}
         (folder / "config.json").write_text(json.dumps(config, indent=2) + "\n")
         (folder / cls.weights).write_bytes(save(weights, metadata={"format": "pt"}))
-        _generation(model).save_pretrained(folder)
+        _generation(model, cached=kind != "fsmt").save_pretrained(folder)
 
     @classmethod
     def open(
@@ -92,8 +86,11 @@ class Transformers(Runtime):
         return torch.tensor([ids], device=self.network.device)
 
 
-def _generation(model: Portable) -> GenerationConfig:
-    """The settings by which `generate` searches as we do, when it is given none."""
+def _generation(model: Portable, cached: bool) -> GenerationConfig:
+    """The settings by which `generate` searches as we do, when it is given none.
+
+    FSMT must not be `cached`: it would then give every token of a translation the first position.
+    """
     tokens = model.tokens
     first, *more = tokens.forced or (None,)
     if more:
@@ -103,6 +100,7 @@ def _generation(model: Portable) -> GenerationConfig:
         )
     return GenerationConfig(
         num_beams=BEAM,
+        use_cache=cached,
         max_length=1 + model.longest,
         min_length=1 + len(tokens.forced) + model.strict,
         suppress_tokens=list(model.banned) or None,

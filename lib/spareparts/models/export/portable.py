@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from spareparts.errors import UserError
-from spareparts.heads import sweeps
 from spareparts.heads.interface import paired
 from spareparts.heads.names import Site
 from spareparts.models.adapter import Adapter
@@ -156,7 +155,7 @@ class PortableT5(Portable):
         return self.adapter.decode(translations)
 
     def greedy(self, sources: Sequence[Ids]) -> list[Ids]:
-        return sweeps.translations(self.adapter.blocks(), sources, self.limit)
+        return self.adapter.search(sources)
 
     def limit(self, source_length: int) -> int:
         return self.adapter.limit(source_length)

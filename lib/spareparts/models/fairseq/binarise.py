@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from fairseq.data import indexed_dataset
 
 from spareparts.data.corpus import Corpus
 from spareparts.data.subwords import SentencePieces, learn_subwords
@@ -99,6 +98,8 @@ def _write_split(
     pairs: Iterable[list[list[int]]], stems: list[str], size: int
 ) -> tuple[Tally, np.ndarray]:
     """Also returns how often each id occurs."""
+    from fairseq.data import indexed_dataset  # the rest of this module needs no fairseq
+
     builders = [indexed_dataset.make_builder(f"{stem}.bin", "mmap", size) for stem in stems]
     tally, counts = dict.fromkeys(Tally.model_fields, 0), np.zeros(size, dtype=np.int64)
     for pair in pairs:

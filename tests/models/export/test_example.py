@@ -1,0 +1,51 @@
+"""Hugging Face models, out again with their tokenisers. transformers is slow to import, so here
+the examples run in this process."""
+
+import io
+import runpy
+from contextlib import redirect_stdout
+from types import SimpleNamespace
+
+import pytest
+
+from spareparts.models.export.exporting import export
+from spareparts.models.folder import open_translator
+
+KINDS = ["marian", "marian-apart", "marian-many", "bart", "mbart", "mbart50", "m2m", "nllb"]
+KINDS += ["t5", "mt5"]
+TARGETS = ["ctranslate2", "huggingface"]
+
+
+@pytest.fixture
+def example(monkeypatch):
+    """The variables of the example that ran last."""
+    names = {}
+
+    def run(command, input, **_):
+        monkeypatch.setattr("sys.stdin", io.StringIO(input.decode()))
+        with redirect_stdout(io.StringIO()) as printed:
+            names.update(runpy.run_path(command[-1]))
+        return SimpleNamespace(returncode=0, stdout=printed.getvalue().encode())
+
+    monkeypatch.setattr("spareparts.models.export.checking.subprocess", SimpleNamespace(run=run))
+    monkeypatch.setattr("spareparts.models.export.portable.LONGEST", 6)
+    monkeypatch.setattr("spareparts.models.translator.LIMIT", 6)
+    return names
+
+
+@pytest.mark.parametrize("to", TARGETS)
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_hub_model_keeps_its_direction(hub_folder, example, tmp_path, kind, to):
+    prefix = {"prefix": "de en "} if kind == "mt5" else {}
+    model = open_translator(hub_folder(kind), languages=("de", "en"), **prefix, device="cpu")
+    assert export(model, to, tmp_path / "new", sentences=["hund"]).agreement[:2] == (1, 1)
+    [ids] = model.encode(["hund"])
+    tokens = [model.source.symbols[n] for n in ids]
+    assert example["source"] == (ids if to == "huggingface" else tokens)
+
+
+def test_bpe_codes_go_to_transformers_with_plain_vocabularies(letters, example, tmp_path):
+    model = letters(side={"pre_norm": False})
+    assert export(model, "huggingface", tmp_path / "new", sentences=["a ? b"]).agreement.same == 1
+    assert example["source"] == [4, 3, 5, 2]
+    assert "subword-nmt\n" in (tmp_path / "new/requirements.txt").read_text()
