@@ -45,7 +45,7 @@ def test_a_hub_model_keeps_its_direction(hub_folder, example, tmp_path, kind, to
 
 
 def test_bpe_codes_go_to_transformers_with_plain_vocabularies(letters, example, tmp_path):
-    model = letters(side={"pre_norm": False})
+    model = letters()
     assert export(model, "huggingface", tmp_path / "new", sentences=["a ? b"]).agreement.same == 1
     assert example["source"] == [4, 3, 5, 2]
     assert "subword-nmt\n" in (tmp_path / "new/requirements.txt").read_text()

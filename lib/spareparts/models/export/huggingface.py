@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 from safetensors.torch import save
-from transformers import AutoModelForSeq2SeqLM, GenerationConfig
+from transformers import AutoModelForSeq2SeqLM, GenerationConfig, __version__
 
 from spareparts.errors import UserError
 from spareparts.models.export.configs import stock_of
@@ -24,6 +24,8 @@ CLASSES = {
     "fsmt": "FSMTForConditionalGeneration",
     "t5": "T5ForConditionalGeneration",
 }
+FSMT_GENERATES = tuple(map(int, __version__.split(".")[:2])) >= (5, 27)
+"""In 5.9, `generate` gives each of FSMT's tokens the first position. In 5.27 it is right."""
 
 
 class Transformers(Runtime):
@@ -37,11 +39,17 @@ class Transformers(Runtime):
     @classmethod
     def write(cls, model: Portable, folder: Path, quantization: Quantization) -> None:
         kind, fields, weights = stock_of(model)
+        if kind == "fsmt" and not FSMT_GENERATES:
+            raise UserError(
+                f"In transformers this model would be an FSMT, which version {__version__} may "
+                "decode wrongly. Export it with --to ctranslate2, or with transformers 5.27 or "
+                "later."
+            )
         config = {"model_type": kind, "architectures": [CLASSES[kind]], "dtype": "float32"}
         config |= {"is_encoder_decoder": True, "forced_eos_token_id": None, **fields}
         (folder / "config.json").write_text(json.dumps(config, indent=2) + "\n")
         (folder / cls.weights).write_bytes(save(weights, metadata={"format": "pt"}))
-        _generation(model, cached=kind != "fsmt").save_pretrained(folder)
+        _generation(model).save_pretrained(folder)
 
     @classmethod
     def open(
@@ -86,11 +94,8 @@ class Transformers(Runtime):
         return torch.tensor([ids], device=self.network.device)
 
 
-def _generation(model: Portable, cached: bool) -> GenerationConfig:
-    """The settings by which `generate` searches as we do, when it is given none.
-
-    FSMT must not be `cached`: it would then give every token of a translation the first position.
-    """
+def _generation(model: Portable) -> GenerationConfig:
+    """The settings by which `generate` searches as we do, when it is given none."""
     tokens = model.tokens
     first, *more = tokens.forced or (None,)
     if more:
@@ -100,7 +105,6 @@ def _generation(model: Portable, cached: bool) -> GenerationConfig:
         )
     return GenerationConfig(
         num_beams=BEAM,
-        use_cache=cached,
         max_length=1 + model.longest,
         min_length=1 + len(tokens.forced) + model.strict,
         suppress_tokens=list(model.banned) or None,
