@@ -12,6 +12,7 @@ from safetensors.torch import load_file, save_file
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from spareparts.errors import UserError
+from spareparts.experiments.context import Context
 from spareparts.groupreduce.compression import score
 from spareparts.groupreduce.sources import Source
 from spareparts.groupreduce.surgery import apply, matrix_of
@@ -23,7 +24,9 @@ from spareparts.models.folder import open_translator, save_translator
 from spareparts.models.huggingface.names import to_hub
 from spareparts.models.network.packed import pack
 from spareparts.models.network.packing import Batch
+from spareparts.models.own import Reading, folder_of
 from spareparts.products import Linear
+from spareparts.study.own_parameters import OwnParameters
 
 SOURCES = ["ein hund läuft über die wiese", "zwei", "die katzen, die wiese"]
 TARGETS = ["a dog runs", "two cats across the meadow", "cats"]
@@ -317,3 +320,26 @@ def test_the_real_t5_is_transformers_own():
     written = model.generate(batch["input_ids"], max_new_tokens=20)
     expected = ours.model.tokeniser.batch_decode(written, skip_special_tokens=True)
     assert ours.translate(["The house is wonderful."], 1) == expected == ["Das Haus ist wunderbar."]
+
+
+@pytest.mark.parametrize(
+    ("kind", "prefix"), [("marian", None), ("mbart", None), ("t5", None), ("mt5", "de en ")]
+)
+def test_a_chapter_opens_it_for_its_corpus(altered, hub_folder, own_corpus, kind, prefix, tmp_path):
+    ((folder := altered(kind)) / "optimizer.pt").touch()
+    rows = list(zip(SOURCES, TARGETS, strict=True))
+    given = {"corpus": own_corpus(valid=rows, test=rows), "reading": Reading(prefix=prefix)}
+    context = Context(tmp_path, torch.device("cpu"), {}, lambda *_: None)
+    expected = opened(hub_folder(kind), kind)
+    save_translator(expected, tmp_path / "saved")
+    for model in (folder, tmp_path / "saved"):
+        own = OwnParameters(model=str(model), **given).own((), seed=1)
+        assert not (folder_of(own.model.name) / "optimizer.pt").exists()
+        adapter = context.open(own.model, own.corpus)
+        task = adapter.task(own.sample("test"))
+        assert adapter.nll(task.examples).tolist() == pytest.approx(nll(expected), rel=1e-5)
+    (start,) = adapter.start_tokens()
+    assert task.token_ids(1) == [[start, *ids] for ids in expected.encode(TARGETS, 1)]
+    given["corpus"] = own_corpus(("de", "fr"), valid=rows, test=rows)
+    with pytest.raises(UserError, match="from de to en, not from de to fr"):
+        OwnParameters(model=str(tmp_path / "saved"), **given).own((), seed=1)

@@ -30,13 +30,14 @@ def test_losses_are_transformers_own_summed_over_each_sentence():
         torch.testing.assert_close(loss, mean * len(target))
 
 
-def test_later_versions_of_t5_are_swept_too():
+@pytest.mark.parametrize("decoder_layers", [1, 3])
+def test_later_versions_of_t5_are_swept_too(decoder_layers):
     """They have gated feed-forward blocks and unscaled logits, and need not be symmetric."""
     tokeniser = tiny_t5(TEXT).tokeniser
-    shape = {"d_model": 16, "d_kv": 8, "d_ff": 32, "num_heads": 3, "num_layers": 3}
+    shape = {"d_model": 16, "d_kv": 8, "d_ff": 32, "num_heads": 3, "num_layers": 2}
     config = T5Config(
         **shape,
-        num_decoder_layers=2,
+        num_decoder_layers=decoder_layers,
         vocab_size=len(tokeniser),
         feed_forward_proj="gated-gelu",
         tie_word_embeddings=False,

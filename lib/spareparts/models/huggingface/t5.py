@@ -8,7 +8,13 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from transformers import AutoModelForSeq2SeqLM, GenerationConfig, T5Config
+from transformers import (
+    AutoModelForSeq2SeqLM,
+    DynamicCache,
+    EncoderDecoderCache,
+    GenerationConfig,
+    T5Config,
+)
 from transformers.models.t5.modeling_t5 import T5Attention
 
 from spareparts.checks import check_lines, check_search
@@ -183,7 +189,11 @@ class T5(HuggingFace, TranslationAdapter):
                 length_penalty=length_penalty if beam > 1 else None,
                 max_new_tokens=max(limits),
             )
-            rows = self.network.generate(**self.inputs(batch), generation_config=settings).tolist()
+            # transformers' own cache has as many layers as the encoder, which may be too few.
+            cache = EncoderDecoderCache(DynamicCache(), DynamicCache())
+            rows = self.network.generate(
+                **self.inputs(batch), generation_config=settings, past_key_values=cache
+            ).tolist()
             return [row[1 : 1 + limit] for row, limit in zip(rows, limits, strict=True)]
 
         return by_batch(self.network, search, [Example(source) for source in sources], tokens)
