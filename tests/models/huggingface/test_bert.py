@@ -3,6 +3,7 @@ import torch
 
 from spareparts.errors import UserError
 from spareparts.models.huggingface.tiny import tiny_bert
+from spareparts.records.sample import Sample
 
 TEXT = ["the dog ran off", "a", "a cat sat"]
 
@@ -56,3 +57,11 @@ def test_bad_input_is_refused():
         tiny_bert(TEXT, heads=5)
     with pytest.raises(UserError, match="not in the BERT family"):
         tiny_bert(TEXT, family="gpt2")
+
+
+def test_labels_are_matched_by_name_where_the_model_has_the_corpuss_names():
+    bert, sample = tiny_bert(TEXT, labels=2), Sample(corpus="toy-labelled", split="valid", size=8)
+    by_place = [example.target[0] for example in bert.task(sample).examples]
+    for names, flipped in [("PLURAL SINGULAR", 1), ("singular plural", 0), ("plural other", 0)]:
+        bert.network.config.id2label = dict(enumerate(names.split()))
+        assert [example.target[0] ^ flipped for example in bert.task(sample).examples] == by_place

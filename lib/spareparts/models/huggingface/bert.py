@@ -122,6 +122,12 @@ class Bert(HuggingFace, ClassificationAdapter):
             for example, fields in zip(examples, encoded, strict=True)
         ]
 
+    def label_order(self, names: Sequence[str]) -> Sequence[str]:
+        """The model's own order, if its config has these names: models of MNLI differ in it."""
+        own = [name.casefold() for _, name in sorted(self.network.config.id2label.items())]
+        given = {name.casefold(): name for name in names}
+        return [given[name] for name in own] if sorted(own) == sorted(given) else names
+
     def logits(self, examples: Sequence[Example]) -> Tensor:
         return self.network(**self.inputs(examples)).logits
 

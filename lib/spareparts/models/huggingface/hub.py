@@ -10,6 +10,8 @@ from spareparts.models.huggingface.revisions import REVISIONS
 from spareparts.records.folders import find_folder
 
 FILES = ["*.json", "*.txt", "*.model", "model.safetensors"]
+_BARE = {"google-t5/t5-base"}
+"""Pinned models that were published without a configuration of their tokeniser."""
 
 
 def revision(name: str) -> str:
@@ -28,7 +30,7 @@ def cached(name: str) -> Path | None:
     if not isinstance(weights, str):
         return None
     files = {path.name for path in Path(weights).parent.iterdir()}
-    configured = {"config.json", "tokenizer_config.json"} <= files
+    configured = "config.json" in files and ("tokenizer_config.json" in files or name in _BARE)
     return Path(weights).parent if configured and {"tokenizer.json", "vocab.txt"} & files else None
 
 

@@ -35,6 +35,10 @@ class ClassificationAdapter(Adapter):
     def logits(self, examples: Sequence[Example]) -> Tensor:
         """(examples, labels), from one forward pass that has gradients."""
 
+    def label_order(self, names: Sequence[str]) -> Sequence[str]:
+        """A corpus's labels, in the order of the logits."""
+        return names
+
     def losses(self, examples: Sequence[Example]) -> Tensor:
         labels = _labels(examples)
         logits = self.logits(examples)
@@ -78,7 +82,8 @@ class Classification(Task[ClassificationAdapter]):
         written = str if self.corpus.tokenised else untokenised
         texts = [written(item.text) for item in items]
         pairs = [written(item.pair or "") for item in items]
-        labels = [self.corpus.labels.index(item.label) for item in items]
+        order = model.label_order(self.corpus.labels)
+        labels = [order.index(item.label) for item in items]
         self._examples = model.examples(texts, pairs if any(pairs) else None, labels)
 
     @property
