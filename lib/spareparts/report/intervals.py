@@ -131,7 +131,23 @@ def seed_difference(ours: ArrayLike, theirs: ArrayLike) -> Interval:
     return students(difference, float(pooled * (1 / counts).sum()) ** 0.5, freedom)
 
 
-def students(mean: float, error: float, freedom: int) -> Interval:
+def over_trainings(resampled: np.ndarray) -> Interval:
+    """The mean of a statistic over trainings, where both they and the test items are samples.
+
+    The two variances are added, with Welch and Satterthwaite's degrees of freedom. One training
+    has the bootstrap's interval alone.
+
+    Args:
+        resampled: (trainings, 1 + resamples), on the items as they are and then on each resample.
+    """
+    count, mean = len(resampled), resampled.mean(axis=0)
+    if count == 1 or not (between := resampled[:, 0].var(ddof=1) / count):
+        return percentiles(mean)
+    total = between + mean[1:].var(ddof=1)
+    return students(mean[0], total**0.5, (count - 1) * (total / between) ** 2)
+
+
+def students(mean: float, error: float, freedom: float) -> Interval:
     """The interval of an estimate whose standard error has so many degrees of freedom."""
     from scipy.stats import t  # slow to import, and few chapters need it
 
@@ -167,19 +183,19 @@ def resampled_scores(
 
     if items < FEWEST_ITEMS:
         return np.pad(scores(np.ones((1, items))), [(0, 0), (0, resamples)], constant_values=np.nan)
-    blocks = _draws(items, resamples, seed)
+    blocks = draws(items, resamples, seed)
     return np.concatenate([scores(counts.astype(np.float64)) for counts in blocks], axis=1)
 
 
 @lru_cache(maxsize=8)
-def _draws(items: int, resamples: int, seed: int) -> list[np.ndarray]:
+def draws(items: int, resamples: int, seed: int) -> list[np.ndarray]:
     """Blocks of rows that say how often each item is drawn. The first row draws each once."""
     random = np.random.default_rng(seed)
     step = max(1, _DRAWS_AT_ONCE // items)
     blocks: list[np.ndarray] = [np.ones((1, items), dtype=np.uint8)]
     for start in range(0, resamples, step):
-        draws = random.integers(items, size=(min(step, resamples - start), items))
-        blocks.append(np.array([np.bincount(row, minlength=items) for row in draws], np.uint8))
+        drawn = random.integers(items, size=(min(step, resamples - start), items))
+        blocks.append(np.array([np.bincount(row, minlength=items) for row in drawn], np.uint8))
     return blocks
 
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 import spareparts as sp
@@ -31,3 +33,28 @@ def test_an_unknown_order_lists_the_known_ones():
             ask("unknown")
     assert list(study.curves("reversed")) == ["reversed"]
     assert not study.listed("reversed")
+
+
+def test_the_strong_models_are_preferred_only_where_a_run_has_them():
+    p = validate(HeadsParameters, {"subjects": "t5,bert,t5-base"})
+    assert p.titles("t5", "bert") == ["T5-small", "BERT on MNLI"]
+    assert p.titles("t5", "bert", prefer=["t5-base", "roberta"]) == ["T5-base", "BERT on MNLI"]
+
+
+@pytest.mark.parametrize(("name", "items"), [("t5-base", 1000), ("roberta", 2000)])
+def test_a_large_model_has_many_items_at_the_papers_share_and_short_curves(name, items):
+    (study,) = validate(HeadsParameters, {"subjects": name}).studies().values()
+    (point,), (curve,) = study.spared(), study.curves("importance")["importance"]
+    assert point.sample.size >= items > curve.sample.size
+    assert (point.percents, curve.percents[-1]) == ((study.subject.spare,), 60)
+
+
+def test_the_loss_gets_sweeps_of_its_own_only_on_request():
+    study = HeadsParameters().studies()["T5-small"]
+    asking = {n: replace(study, subject=study.subject.but(shifted_losses=n)) for n in (None, 800)}
+    scored, by_loss = asking[None].domain_sweeps()
+    assert by_loss == scored
+    assert asking[800].domain_sweeps() == [
+        scored,
+        [each.but(sample=each.sample.but(size=800), losses_only=True) for each in scored],
+    ]

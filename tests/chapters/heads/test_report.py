@@ -6,11 +6,13 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from spareparts.chapters.heads.report import curves, domains, epochs, reach, singles
+from spareparts.chapters.heads.report import curves, domains, epochs, reach, singles, spare
 from spareparts.chapters.heads.report.effects import changes, lengths, mean_change
 from spareparts.evaluation.outcomes import Outcome, to_arrays
 from spareparts.evaluation.scores import accuracy
 from spareparts.records.record import Record
+from spareparts.report.claims import Rule
+from spareparts.report.correlations import raw
 from spareparts.report.intervals import paired_bootstrap, percentiles
 from spareparts.report.significance import significant, significant_together
 
@@ -68,38 +70,86 @@ def test_the_correction_holds_the_rate_of_any_false_finding():
     assert together.any(axis=1).mean() == pytest.approx(0.1, abs=0.05)
 
 
-def noisy_sweep(seed):
+def noisy_sweep(seed, outlier=0.0):
     """Heads' true effects have variance 1, and so has the noise of their means over 100 items."""
-    true = np.random.default_rng(0).normal(size=(400, 1))
-    nats = true + np.random.default_rng(seed).normal(scale=10, size=(400, 100))
-    return record(np.ones((401, 100), dtype=int), np.vstack([np.zeros(100), nats]))
+    true = np.random.default_rng(0).normal(size=(100, 1))
+    random = np.random.default_rng(seed)
+    nats = true + random.normal(scale=10, size=(100, 100))
+    nats[:, 0] += outlier * np.random.default_rng(9).normal(size=100)
+    return record(np.ones((101, 100), dtype=int), np.vstack([np.zeros(100), nats]))
 
 
-def test_correlations_are_scipys_and_reliability_foretells_them():
+def test_correlations_are_scipys_and_the_correction_finds_the_true_one():
     both = [noisy_sweep(1), noisy_sweep(2)]
+    score, mean, trimmed = domains.rows([both, both])
     x, y = (changes(sweep, "loss")[:, 0] for sweep in both)
-    assert domains.correlation(both, "loss")[0] == pytest.approx(stats.pearsonr(x, y)[0])
-    assert domains.correlation(both, "loss", True)[0] == pytest.approx(stats.spearmanr(x, y)[0])
-    assert domains.reliability(both[0], "loss") == pytest.approx(0.5, abs=0.08)
-    assert domains.correlation(both)[0] == 0  # no head changes an answer
+    assert mean["Pearson"].value == pytest.approx(stats.pearsonr(x, y)[0])
+    assert mean["Spearman"].value == pytest.approx(stats.spearmanr(x, y)[0])
+    assert mean["reliability, test"] == pytest.approx(0.5, abs=0.12)
+    assert trimmed["Pearson"].high < 0.8 < trimmed["corrected"].high
+    assert score["Pearson"].value == 0  # no head changes an answer
+
+
+def test_one_wild_sentence_decides_the_mean_loss_and_not_the_trimmed_one():
+    both = [noisy_sweep(1, outlier=1000), noisy_sweep(2, outlier=1000)]
+    mean, trimmed = (raw(*domains.both(both, by)) for by in ("loss", "trimmed loss"))
+    assert mean.value > 0.95
+    assert mean.high - mean.low > 2 * (trimmed.high - trimmed.low)
+    assert trimmed.value < 0.65
+
+
+def course(updates, wrong, scores=None):
+    """Checkpoints with these scores, which lose so many thousandths at 40%."""
+    found = []
+    for update, lost, score in zip(updates, wrong, scores or [100] * len(wrong), strict=True):
+        right = np.arange(1000) < 10 * np.array([[score]] * 4 + [[score * (1 - lost / 1000)]])
+        found.append(epochs.Checkpoint(update / 10, update, record(right.astype(int))))
+        found[-1].curve.spec.trainings = tuple
+    return found
 
 
 @pytest.mark.parametrize(
     ("wrong", "rise"), [((500, 200, 300), 30), ((500, 200, 100), 20), ((500, 400, 0), -30)]
 )
 def test_a_rise_counts_only_as_far_as_it_is_early(wrong, rise):
-    checkpoints = [wrong_on_first(0, 0, 0, count) for count in wrong]
-    for curve, update in zip(checkpoints, (1, 10, 40), strict=True):
-        curve.spec.update = update
-    assert epochs.early_rise(checkpoints)[0] == pytest.approx(rise)
+    assert epochs.early_rise(course((1, 10, 40), wrong))[0] == pytest.approx(rise)
 
 
 def test_a_checkpoint_that_cannot_translate_yet_starts_no_rise():
-    babbling = record(np.array([np.arange(1000) >= count for count in (990, 0, 0, 0, 950)]))
-    checkpoints = [babbling, wrong_on_first(0, 0, 0, 500), wrong_on_first(0, 0, 0, 200)]
-    for curve, update in zip(checkpoints, (1, 2, 40), strict=True):
-        curve.spec.update = update
-    assert epochs.early_rise(epochs.translating(checkpoints))[0] == pytest.approx(30)
+    found = course((1, 2, 40), (0, 500, 200), scores=(9, 100, 100))
+    assert epochs.early_rise(epochs.translating(found))[0] == pytest.approx(30)
+    assert epochs.head_start(found) == 5
+    assert epochs.head_start(course((1, 40), (0, 0), scores=(1, 9))) == 100
+
+
+@pytest.mark.parametrize(
+    ("at_first", "verdict"),
+    [
+        ((390, 400, 410), "supported"),  # the paper's curve
+        ((120, 130, 140), "contradicted"),  # unequal at once
+        ((130, 400, 600), "inconclusive"),  # though on the sentences alone the mean is sure
+    ],
+)
+def test_the_rise_over_trainings_can_go_either_way(at_first, verdict):
+    trainings = [course((1, 10, 40), (lost, 130, 130)) for lost in at_first]
+    assert Rule("rise", above=10).verdict(epochs.rise_in_all(trainings).interval) == verdict
+
+
+def test_the_share_that_can_go_is_where_a_curve_first_leaves_the_margin():
+    changes = np.array([[-0.5, -4, 0, np.nan], [-2.5, 0, 0, 0], [0, -9, -0.9, 0]])
+    assert spare.crossing((10, 20, 30), changes) == pytest.approx(
+        [12.5, 2.5, 30, np.nan], nan_ok=True
+    )
+
+
+def test_the_figure_of_sizes_orders_any_subjects_by_training_and_then_by_size():
+    trainings = {"large": "pretrained", "small": "pretrained", "long": "converged"}
+    found = {title: [wrong_on_first(5, 15)] for title in trainings}
+    for (curve,), size in zip(found.values(), (3e8, 6e7, 4e6), strict=True):
+        curve.values["parameters"] = [size]
+    _, frame = spare.draw(found, trainings)
+    assert list(frame["subject"]) == ["long", "small", "large"]
+    assert frame[spare.SPARE][0].value == pytest.approx(15)
 
 
 def test_noise_alone_does_not_show_that_heads_matter():

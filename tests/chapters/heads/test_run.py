@@ -73,6 +73,15 @@ def test_a_sweep_is_each_head_masked(on, context, subject, beam):
     assert stored(measured)[[0, *range(1, 25, 5)]] == pytest.approx(np.array(expected), abs=2e-3)
 
 
+def test_a_sweep_of_the_losses_alone_has_those_of_the_full_sweep(on, context):
+    full, cheap = (
+        sweep_heads.run(specs.SweepHeads(**on, losses_only=only), context) for only in (False, True)
+    )
+    assert cheap.values["heads"] == full.values["heads"]
+    assert from_arrays(cheap.arrays).loss == pytest.approx(from_arrays(full.arrays).loss)
+    assert not cheap.arrays["score"].size
+
+
 @pytest.mark.parametrize(("by", "merit"), [("score", lambda s: s[0]), ("loss", lambda s: -s[1])])
 def test_the_head_kept_is_the_best_on_the_other_text(on, context, subject, by, merit):
     valid = TEST.but(split="valid")

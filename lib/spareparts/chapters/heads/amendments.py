@@ -1,21 +1,17 @@
 """The earlier rules of the claims on heads, oldest first."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
-from spareparts.chapters.heads.report import epochs
+from spareparts.chapters.heads.report import epochs, reach
 from spareparts.chapters.heads.report.effects import changes
 from spareparts.records.record import Record
-from spareparts.report.claims import Amendment, Evidence
-from spareparts.report.records import asked, evidence
-
-
-def _rise_to_halfway(curves: Sequence[Record]) -> Evidence:
-    by_epoch = [curve for curve in curves if not asked(curve).model.recipe.stop_after]
-    halfway = by_epoch[(len(by_epoch) - 1) // 2]
-    return evidence(epochs.kept(halfway) - epochs.kept(by_epoch[0]), curves)
-
+from spareparts.report.claims import CHECK_ADDED, Amendment, Evidence, Rule
+from spareparts.report.correlations import pearson
+from spareparts.report.intervals import RESAMPLES
+from spareparts.report.records import evidence
 
 H1 = [
     Amendment(
@@ -24,23 +20,102 @@ H1 = [
         reason="Noise pushes a low quantile down, and resampling pushes it further.",
         after_results=False,
         weigh=lambda sweep: evidence(np.quantile(changes(sweep), 0.1, axis=0), [sweep]),
+    ),
+    CHECK_ADDED,
+]
+
+
+def _over_heads(sweeps: Sequence[Record]) -> Evidence:
+    effects = np.stack([changes(sweep)[:, 0] for sweep in sweeps])
+    heads = effects.shape[1]
+    drawn = np.random.default_rng(0).integers(heads, size=(RESAMPLES, heads))
+    return evidence(pearson(*effects[:, np.vstack([np.arange(heads), drawn]).T]), sweeps)
+
+
+H3 = [
+    Amendment(
+        old="Pearson's r of the heads' effects on BLEU or accuracy, with the heads resampled.",
+        new="Their effects are on the loss for a token, as a trimmed mean over sentences. The "
+        "sentences are resampled, r is corrected for noise, and the reliability is checked.",
+        reason="The effects on BLEU were so noisy that identical true effects would have failed, "
+        "and a few sentences decided the mean loss.",
+        after_results=True,
+        weigh=lambda found: _over_heads(found[0]),
     )
 ]
-H7 = [
+
+
+def h4(smaller: Sequence[str]) -> list[Amendment]:
+    """`smaller` are the titles of the subjects that it was first judged on."""
+    return [
+        Amendment(
+            old="It is judged on T5-small, and on a BERT that saw 16,000 pairs of MNLI.",
+            new="It is judged on T5-base and on RoBERTa-large tuned on all of MNLI, with a floor "
+            "on quality. In a run that lacks them, the smaller models stand in.",
+            reason="The paper has Transformer-big and a fully tuned BERT, and a weak model may "
+            "have less to spare.",
+            after_results=True,
+            on=smaller,
+        )
+    ]
+
+
+H5 = [
     Amendment(
-        old="The share of BLEU that survives pruning rises from the end of epoch 1 to halfway.",
-        new="It rises from a quarter of epoch 1 to a quarter of the training, by more than it "
-        "rises after that.",
-        reason="One epoch is a large share of a short training, and the old rule did not ask "
-        "whether the rise comes early.",
-        after_results=False,
-        weigh=lambda found: _rise_to_halfway(found[1]),
-    ),
-    Amendment(
-        old="Every checkpoint counts.",
-        new="A checkpoint counts only if it has a tenth of the last one's BLEU.",
-        reason="A share of a score near zero is noise.",
-        after_results=False,
-        weigh=lambda found: evidence(epochs.early_rise(found[1]), found[1]),
-    ),
+        old="Importance takes the absolute value for each example, as the paper's equation does.",
+        new="It takes it for each token, as the authors' code does, and a check is added.",
+        reason="The paper's results came from its code.",
+        after_results=True,
+        weigh=lambda curves: reach.lead(curves["importance"], curves["ablation"]),
+    )
 ]
+
+
+def _rise_to_halfway(course: epochs.Course) -> np.ndarray:
+    by_epoch = [each for each in course if each.epoch >= min(1, course[-1].epoch)]
+    halfway = min(by_epoch, key=lambda each: abs(2 * each.update - course[-1].update))
+    return epochs.kept(halfway) - epochs.kept(by_epoch[0])
+
+
+def _rise_from_a_tenth(course: epochs.Course) -> np.ndarray:
+    return epochs.early_rise([each for each in course if 10 * each.score >= course[-1].score])
+
+
+def h7(first_judged: Sequence[str]) -> list[Amendment]:
+    """`first_judged` has the title of the subject of the earlier rules."""
+
+    def earlier(rise: Callable[[epochs.Course], np.ndarray]) -> dict[str, Any]:
+        def weigh(found: Any) -> Evidence:
+            course = epochs.courses(found)[0]
+            return evidence(rise(course), [course[-1].curve])
+
+        return {"weigh": weigh, "rule": Rule("rise", above=0, format="+.1f"), "on": first_judged}
+
+    return [
+        Amendment(
+            old="The share of BLEU that survives pruning rises from the end of epoch 1 to halfway.",
+            new="It rises from a quarter of epoch 1 to a quarter of the training, by more than it "
+            "rises after that.",
+            reason="One epoch is a large share of a short training, and the old rule did not ask "
+            "whether the rise comes early.",
+            after_results=False,
+            **earlier(_rise_to_halfway),
+        ),
+        Amendment(
+            old="Every checkpoint counts.",
+            new="A checkpoint counts only if it has a tenth of the last one's BLEU.",
+            reason="A share of a score near zero is noise.",
+            after_results=False,
+            **earlier(epochs.early_rise),
+        ),
+        Amendment(
+            old="The rise is above 0, in one training on IWSLT, with its sentences resampled.",
+            new=f"It starts from the first checkpoint with {epochs.FLOOR} BLEU, which must come "
+            "early, and is above 10 points in the mean of three trainings on Multi30k.",
+            reason="The curve started from a model that did not translate. The claim is about "
+            "training, so trainings are the sample. And without a margin a flat curve could "
+            "never contradict it; the paper's rise is about 25 points.",
+            after_results=True,
+            **earlier(_rise_from_a_tenth),
+        ),
+    ]

@@ -1,6 +1,6 @@
 """The parameters of the `heads` chapter."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from spareparts.chapters.heads.specs import Model
@@ -38,6 +38,7 @@ class HeadsParameters(OwnParameters):
     sentences: Count | None = None
     calibration_sentences: Count | None = None
     epoch_subjects: Some[SubjectName] = ("multi30k", "iwslt")
+    epoch_seeds: Seeds = (FIXED_SEED,)
     head_counts: Some[Size] = (2, 8, 16)
     batch_sizes: Some[Size] = (1, 4, 16, 64)
     repeats: Rounds = 5
@@ -57,6 +58,13 @@ class HeadsParameters(OwnParameters):
             models = models_of(subject, self.train_seeds, self.attention_heads)
             studies[subject.title] = Study(subject.but(**resized), models, self.sample_seed)
         return studies
+
+    def titles(self, *families: str, prefer: Sequence[str] = ()) -> list[str]:
+        """Of each of these families, the subject that is named in `prefer`, or else the first."""
+        studies, preferred = self.studies(), [subjects()[name].title for name in prefer]
+        ranked = sorted(studies, key=lambda title: title not in preferred)
+        firsts = {studies[title].family: title for title in reversed(ranked)}
+        return [firsts[family] for family in families if family in firsts]
 
     def compared(self, studies: Mapping[str, Study], *usual: str) -> Mapping[str, Needs]:
         """Each subject's curves by `orders`, or else by those of the `usual` ones that it lists.
@@ -78,18 +86,22 @@ class HeadsParameters(OwnParameters):
         return found
 
     def epoch_studies(self) -> dict[str, Study]:
-        return {s.title: _fixed(s) for s in map(subjects().__getitem__, self.epoch_subjects)}
+        """Each of `epoch_subjects`, with a training for each of `epoch_seeds` if replicated."""
+        chosen = map(subjects().__getitem__, self.epoch_subjects)
+        return {subject.title: _fixed(subject, self.epoch_seeds) for subject in chosen}
 
     def count_studies(self) -> dict[str, Study]:
         """The first of `epoch_subjects`, trained with each number of heads."""
         subject = subjects()[self.epoch_subjects[0]]
-        return {f"{count} heads": _fixed(subject, count) for count in self.head_counts}
+        return {f"{count} heads": _fixed(subject, heads=count) for count in self.head_counts}
 
 
-def _fixed(subject: Subject, heads: int | None = None) -> Study:
+def _fixed(
+    subject: Subject, seeds: tuple[int, ...] = (FIXED_SEED,), heads: int | None = None
+) -> Study:
     if not isinstance(subject.model, str):
         raise UserError(f"{subject.title} is not trained here, so it has no epochs to compare.")
-    return Study(subject, models_of(subject, (FIXED_SEED,), heads), FIXED_SEED)
+    return Study(subject, models_of(subject, seeds, heads), FIXED_SEED)
 
 
 def _at_hand(model: Model) -> bool:

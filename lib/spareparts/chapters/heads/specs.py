@@ -27,6 +27,8 @@ class SweepHeads(OnHeads):
 
     kind: Literal["sweep_heads"] = "sweep_heads"
     verb = "mask each head of"
+    losses_only: bool = False
+    """Whether nothing is decoded, which saves a translator about half of the time."""
 
     def variants(self, values: Mapping[str, Any]) -> list[dict[str, Any]]:
         return [{"masked": head} for head in (None, *values["heads"])]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from spareparts.chapters.heads.orders import order_by
-from spareparts.chapters.heads.specs import Model, PruneHeads
+from spareparts.chapters.heads.specs import Model, PruneHeads, SweepHeads
 from spareparts.chapters.heads.subjects import Subject
 from spareparts.experiments.pretrained import FineTune
 from spareparts.heads.scores import HEAD_SCORES
@@ -29,6 +29,18 @@ class Study:
         if isinstance(model, Train):
             return "ours"
         return (model.base if isinstance(model, FineTune) else model).family
+
+    @property
+    def training(self) -> str:
+        """`short recipe`, `converged` or `pretrained`."""
+        if self.subject.converged:
+            return "converged"
+        return "short recipe" if self.family == "ours" else "pretrained"
+
+    @property
+    def percents(self) -> tuple[int, ...]:
+        """The points of its curves."""
+        return tuple(each for each in TENTHS if each <= self.subject.furthest)
 
     @property
     def calibration(self) -> Sample:
@@ -57,6 +69,25 @@ class Study:
             name: runs for name, runs in self.curves(*names).items() if name in self.subject.orders
         }
 
+    def spared(self) -> list[PruneHeads]:
+        """Curves by importance that reach the share which the paper spares, on more test items."""
+        subject, runs = self.subject, self._curves("importance")
+        if not subject.test.size:
+            return runs
+        test = self.drawn(subject.test.but(size=subject.spare_items))
+        text = subject.calibration.but(size=subject.spare_calibration or subject.calibration.size)
+        order = order_by("importance", on=self.drawn(text))
+        return [run.but(sample=test, order=order, percents=[subject.spare]) for run in runs]
+
+    def domain_sweeps(self) -> list[list[SweepHeads]]:
+        """The sweeps of the test sample and of the other domain; then those for their losses."""
+        if not self.subject.shifted:
+            return []
+        samples, size = (self.subject.test, self.subject.shifted), self.subject.shifted_losses
+        scored = [SweepHeads(**self.on(each)) for each in samples]
+        larger = [SweepHeads(**self.on(each.but(size=size)), losses_only=True) for each in samples]
+        return [scored, larger if size else scored]
+
     def _curves(self, name: str) -> list[PruneHeads]:
         score, text = HEAD_SCORES[name], self.calibration
         draws = self.subject.random_draws if "seed" in score.asks else 1
@@ -64,7 +95,7 @@ class Study:
             PruneHeads(
                 **self.on(model=model),
                 order=order_by(name, on=text, seed=draws * self.sample_seed + draw),
-                percents=TENTHS,
+                percents=self.percents,
                 repair=text if score.repaired else None,
             )
             for model in self.models

@@ -3,7 +3,7 @@
 from functools import cache
 from typing import Annotated
 
-from pydantic import AfterValidator, PositiveInt, ValidationError
+from pydantic import AfterValidator, Field, PositiveInt, ValidationError
 
 from spareparts.chapters.heads.specs import Model, Percent
 from spareparts.checks import Beam
@@ -26,20 +26,30 @@ class Subject(Frozen):
 
     title: str
     model: BaselineName | Train | FineTune | Pretrained
+    converged: bool = False
+    """For a model that is not pretrained: whether a longer training would gain it little."""
     test: Sample
     calibration: Sample
     """Orders and repairs are computed from this."""
     beam: Beam = 1
     orders: tuple[OrderName, ...]
+    furthest: Annotated[int, Field(ge=50, le=90, multiple_of=10)] = 90
+    """The percent of the heads at which its curves end."""
     random_draws: PositiveInt = 3
     spare: Percent
     """The share of its heads that the paper says such a model can spare."""
+    spare_items: PositiveInt | None = None
+    """The test items on which that share is measured; the whole split if None."""
+    spare_calibration: PositiveInt | None = None
+    """The items by which its heads are chosen, if more than `calibration` has."""
     held_out: Sample | None = None
     """One head per layer is chosen on this. Without it, single heads are not studied."""
     choose_by: Measure = "score"
     """By the score, the heads are also chosen on the test sample, as in the paper."""
     shifted: Sample | None = None
     """Text from another domain."""
+    shifted_losses: PositiveInt | None = None
+    """The items of each domain for sweeps by the loss alone, if the samples have too few."""
     timed: PositiveInt | None = None
     """The test items in each round of a timing."""
 
@@ -60,7 +70,7 @@ def own_subject(own: Own) -> Subject:
         test=own.sample("test"),
         calibration=own.sample("train"),
         held_out=own.sample("valid"),
-        orders=("importance", "recomputed", "repaired", "ablation", "random"),
+        orders=("importance", "per token", "recomputed", "repaired", "ablation", "random"),
         spare=20,
         timed=256,
     )

@@ -160,7 +160,30 @@ head_subjects:
     calibration: {corpus: sst2, split: train, size: 1000}
     orders: [importance, per token, recomputed, repaired, random]
     spare: 60
-  # These two are not in the book. Each takes an hour or two on one core.
+  # The rest are not in the book. These two are nearest to the paper's models, and take hours each.
+  t5-base:
+    title: T5-base
+    model: {family: t5, name: google-t5/t5-base}
+    test: {corpus: newstest-en-fr, split: valid, size: 200}
+    calibration: {corpus: newstest-en-fr, split: test, size: 100}
+    orders: [importance, per token, ablation, random]
+    furthest: 60
+    random_draws: 1
+    spare: 20
+    spare_items: 1500
+    spare_calibration: 500
+  roberta:
+    title: RoBERTa-large on MNLI
+    model: {family: bert, name: FacebookAI/roberta-large-mnli}
+    test: {corpus: mnli-sample, split: valid, size: 500}
+    calibration: {corpus: mnli-sample, split: train, size: 500}
+    orders: [importance, random]
+    furthest: 60
+    random_draws: 1
+    spare: 40
+    spare_items: 4000
+    timed: 64
+  # Each of these takes an hour or two on one core.
   cola: &glue
     title: BERT on CoLA
     model: {<<: *tuned, corpus: cola, items: null, epochs: 2, learning_rate: 3e-5}

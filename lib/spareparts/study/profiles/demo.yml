@@ -27,7 +27,7 @@ head_subjects:
     calibration: &calibration {corpus: toy, split: train, size: 100}
     held_out: &held-out {corpus: toy, split: valid, size: 50}
     shifted: {corpus: toy-shifted, split: test}
-    orders: [importance, repaired, ablation, random]
+    orders: [importance, per token, repaired, ablation, random]
     random_draws: 1
     spare: 20
   toy-t5:

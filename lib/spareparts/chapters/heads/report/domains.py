@@ -1,85 +1,96 @@
 """Whether the same heads matter in two domains. Each subject comes as its two sweeps."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from spareparts.chapters.heads.report.effects import changes, scorer, unit
-from spareparts.evaluation.outcomes import Measure, from_arrays
+from spareparts.chapters.heads.report.effects import scorer, unit
+from spareparts.evaluation.outcomes import from_arrays
 from spareparts.records.record import Record
+from spareparts.report import correlations
+from spareparts.report.correlations import Effects
 from spareparts.report.figures import Drawing
-from spareparts.report.intervals import RESAMPLES, percentiles
+from spareparts.report.intervals import Interval
 from spareparts.report.records import asked
 from spareparts.report.tables import Row
 from spareparts.report.theme import BLUE, GREY, panels
 
-HALVINGS = 50
+By = Literal["score", "loss", "trimmed loss"]
+"""The last is the trimmed mean over items of the change in each one's loss for a token."""
 
 
-def correlation(
-    sweeps: Sequence[Record], measure: Measure = "score", ranks: bool = False
-) -> np.ndarray:
-    """Pearson's r of the heads' effects, or Spearman's; then the same on resamples of the heads."""
-    from scipy.stats import rankdata
+@cache
+def effects(sweep: Record, by: By, seed: int) -> Effects:
+    """What masking each head does. `seed` draws the resamples, which two domains must not share."""
+    outcomes = from_arrays(sweep.arrays)
+    items = outcomes.loss.shape[1]
+    if by == "trimmed loss":
+        each = outcomes.loss[:, :, 0] / outcomes.loss[:, :, 1]
+        return Effects.of(correlations.trimmed_means(each[1:] - each[0]), items, seed=seed)
+    statistics, score = outcomes.half(by), scorer(sweep, by)
 
-    effects = np.stack([changes(sweep, measure)[:, 0] for sweep in sweeps])
-    heads = effects.shape[1]
-    drawn = np.random.default_rng(0).integers(heads, size=(RESAMPLES, heads))
-    resampled = effects[:, np.vstack([np.arange(heads), drawn])]
-    return _pearson(*(rankdata(resampled, axis=-1) if ranks else resampled))
+    def changes(counts: np.ndarray) -> np.ndarray:
+        found = score(counts @ statistics)
+        return found[1:] - found[0]
 
-
-def reliability(sweep: Record, measure: Measure = "score") -> float:
-    """The r to expect between this sweep and one on as many other items of the same domain.
-
-    It is the mean r between random halves of the items, stepped up by Spearman and Brown's formula.
-    """
-    statistics, score = getattr(from_arrays(sweep.arrays), measure), scorer(sweep, measure)
-    random, items = np.random.default_rng(0), statistics.shape[1]
-    first = np.stack([random.permutation(items) < items / 2 for _ in range(HALVINGS)])
-    halves = [score(half.astype(float) @ statistics)[1:].T for half in (first, ~first)]
-    half = max(0.0, float(_pearson(*halves).mean()))
-    return 2 * half / (1 + half)
+    return Effects.of(changes, items, seed=seed)
 
 
-def rows(sweeps: Sequence[Record]) -> list[Row]:
-    measures: tuple[Measure, ...] = ("score", "loss")
-    return [
-        {
-            "by": unit(sweeps[0], measure),
-            "Pearson": percentiles(correlation(sweeps, measure)),
-            "Spearman": percentiles(correlation(sweeps, measure, ranks=True)),
-            "reliability, test": reliability(sweeps[0], measure),
-            "reliability, other": reliability(sweeps[1], measure),
+def both(sweeps: Sequence[Record], by: By = "trimmed loss") -> list[Effects]:
+    return [effects(sweep, by, seed) for seed, sweep in enumerate(sweeps)]
+
+
+def corrected(sweeps: Sequence[Record]) -> Interval:
+    """The correlation of the heads' effects on the trimmed loss, corrected for their noise."""
+    return correlations.corrected(*both(sweeps))
+
+
+def reliabilities(sweeps: Sequence[Record]) -> dict[str, float]:
+    """Of the trimmed loss, in each domain."""
+    test, other = both(sweeps)
+    return {"test": test.reliability, "other domain": other.reliability}
+
+
+def rows(found: Sequence[Sequence[Record]]) -> list[Row]:
+    """From the sweeps that have scores, and those by which the loss is judged."""
+    scored, by_loss = found
+
+    def row(name: str, sweeps: Sequence[Record], by: By) -> Row:
+        test, other = both(sweeps, by)
+        return {
+            "by": name,
+            "items": sweeps[0].values["items"],
+            "Pearson": correlations.raw(test, other),
+            "corrected": correlations.corrected(test, other),
+            "Spearman": correlations.raw(test.ranked(), other.ranked()),
+            "reliability, test": test.reliability,
+            "reliability, other": other.reliability,
         }
-        for measure in measures
+
+    return [
+        row(unit(scored[0]), scored, "score"),
+        row("mean loss", by_loss, "loss"),
+        row("trimmed loss", by_loss, "trimmed loss"),
     ]
 
 
-def draw(subjects: Mapping[str, Sequence[Record]]) -> Drawing:
+def draw(subjects: Mapping[str, Sequence[Sequence[Record]]]) -> Drawing:
     figure, each = panels(subjects, columns=2, height=2.8)
     frames = []
     for title, axes in each.items():
-        test, other = subjects[title]
-        found = {
-            "head": test.values["heads"],
-            "test": changes(test)[:, 0],
-            "other": changes(other)[:, 0],
-        }
-        frames.append(pd.DataFrame({"subject": title, **found}))
-        ends = np.sort(np.concatenate([found["test"], found["other"]]))[[0, -1]]
+        _, sweeps = subjects[title]
+        test, other = (1000 * found.values[:, 0] for found in both(sweeps))
+        heads = sweeps[0].values["heads"]
+        frames.append(pd.DataFrame({"subject": title, "head": heads, "test": test, "other": other}))
+        ends = np.sort(np.concatenate([test, other]))[[0, -1]]
         axes.plot(ends, ends, color=GREY, lw=0.8)
-        axes.plot(found["test"], found["other"], "o", color=BLUE, ms=3, alpha=0.6, mew=0)
-        axes.set(xlabel=_label(test), ylabel=_label(other))
+        axes.plot(test, other, "o", color=BLUE, ms=3, alpha=0.6, mew=0)
+        axes.set(xlabel=_label(sweeps[0]), ylabel=_label(sweeps[1]))
     return figure, pd.concat(frames, ignore_index=True)
 
 
 def _label(sweep: Record) -> str:
-    return f"change in {unit(sweep)}\n{asked(sweep).sample.source}"
-
-
-def _pearson(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Along the last axis. It is 0 where either side is constant."""
-    x, y = (each - each.mean(axis=-1, keepdims=True) for each in (x, y))
-    return (x * y).sum(axis=-1) / np.sqrt((x * x).sum(axis=-1) * (y * y).sum(axis=-1)).clip(1e-300)
+    return f"rise in loss (millinats)\n{asked(sweep).sample.source}"

@@ -1,51 +1,81 @@
-"""How pruning fares in the course of training. A subject comes as a curve for each checkpoint."""
+"""How pruning fares in the course of training."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from spareparts.chapters.heads.report.effects import levels
 from spareparts.records.record import Record
+from spareparts.report.claims import Evidence
 from spareparts.report.figures import Drawing
-from spareparts.report.intervals import percentiles
+from spareparts.report.intervals import over_trainings, percentiles
 from spareparts.report.plots import band
-from spareparts.report.records import asked
+from spareparts.report.records import asked, seeds
 from spareparts.report.tables import Row
-from spareparts.report.theme import legend_above, palette, panels
+from spareparts.report.theme import BLACK, GREY, legend_above, palette, panels
 
 PERCENT = 40
 """The share of the heads for which the paper reports what is kept."""
+FLOOR = 10
+"""The BLEU from which a checkpoint is taken to translate."""
 
 
-def kept(curve: Record, percent: int = PERCENT) -> np.ndarray:
+class Checkpoint(NamedTuple):
+    """A pruning curve, and how far the training had come."""
+
+    epoch: float
+    update: int
+    curve: Record
+
+    @property
+    def score(self) -> float:
+        return float(levels(self.curve)[0, 0])
+
+
+Course = Sequence[Checkpoint]
+"""One training's checkpoints, in order."""
+
+
+def courses(found: Sequence[Any]) -> list[Course]:
+    """From the records of `checkpoints.in_training`."""
+
+    def placed(training: Record, curve: Record) -> Checkpoint:
+        epochs = {each["update"]: each["epoch"] for each in training.values["checkpoints"]}
+        return Checkpoint(round(epochs[asked(curve).update], 2), asked(curve).update, curve)
+
+    return [[placed(*pair) for pair in pairs] for _, pairs in found]
+
+
+def kept(checkpoint: Checkpoint, percent: int = PERCENT) -> np.ndarray:
     """The pruned checkpoint's score, in percent of the unpruned one's."""
-    found = levels(curve)
-    return 100 * found[1 + asked(curve).percents.index(percent)] / found[0].clip(1e-9)
+    found = levels(checkpoint.curve)
+    return 100 * found[1 + asked(checkpoint.curve).percents.index(percent)] / found[0].clip(1e-9)
 
 
-def translating(curves: Sequence[Record]) -> list[Record]:
-    """The checkpoints that `translates` admits."""
-    return [curve for curve in curves if translates(curve, curves[-1])]
+def translating(course: Course, floor: float = FLOOR) -> Course:
+    """From the first checkpoint that scores `floor`; or the last alone, if none does."""
+    return course[next((n for n, each in enumerate(course) if each.score >= floor), -1) :]
 
 
-def translates(curve: Record, last: Record) -> bool:
-    """Whether a checkpoint has a tenth of the last one's score. A share of less is mere noise."""
-    return bool(10 * levels(curve)[0, 0] >= levels(last)[0, 0])
+def head_start(course: Course) -> float:
+    """The percent of the training that is over when the model first translates."""
+    return 100 * translating(course)[0].update / course[-1].update
 
 
-def early_rise(curves: Sequence[Record]) -> np.ndarray:
+def early_rise(course: Course) -> np.ndarray:
     """How much more is kept once a quarter of the training is over, less any rise after that."""
-    quarter = next(c for c in curves if 4 * asked(c).update >= asked(curves[-1]).update)
-    first, then, last = map(kept, (curves[0], quarter, curves[-1]))
+    quarter = next(each for each in course if 4 * each.update >= course[-1].update)
+    first, then, last = map(kept, (course[0], quarter, course[-1]))
     return then - first - (last - then).clip(min=0)
 
 
-def epochs(curves: Sequence[Record]) -> list[float]:
-    """Where each checkpoint lies. The first that is not of a shortened training ends epoch 1."""
-    specs = [asked(curve) for curve in curves]
-    length = next(spec.update for spec in specs if not spec.model.recipe.stop_after)
-    return [round(spec.update / length, 2) for spec in specs]
+def rise_in_all(trainings: Sequence[Course]) -> Evidence:
+    """The mean `early_rise` of some trainings, from where each translates."""
+    rises = np.stack([early_rise(translating(course)) for course in trainings])
+    curves = [course[-1].curve for course in trainings]
+    return Evidence(over_trainings(rises), curves[0].values["items"], seeds(curves))
 
 
 def gini(curve: Record) -> float:
@@ -54,31 +84,42 @@ def gini(curve: Record) -> float:
     return float(np.abs(scores[:, None] - scores).mean() / (2 * scores.mean()))
 
 
-def rows(curves: Sequence[Record]) -> list[Row]:
+def rows(course: Course) -> list[Row]:
     return [
         {
-            "epoch": epoch,
-            "updates": asked(curve).update,
-            "unpruned": levels(curve)[0, 0],
-            "kept (%)": percentiles(kept(curve)),
-            "since the row before": percentiles(kept(curve) - kept(before)) if before else None,
-            "Gini": gini(curve),
+            "epoch": each.epoch,
+            "updates": each.update,
+            "unpruned": each.score,
+            "kept (%)": percentiles(kept(each)),
+            "since the row before": percentiles(kept(each) - kept(before)) if before else None,
+            "Gini": gini(each.curve),
         }
-        for epoch, curve, before in zip(epochs(curves), curves, [None, *curves], strict=False)
+        for each, before in zip(course, [None, *course], strict=False)
     ]
 
 
-def draw(subjects: Mapping[str, Sequence[Record]]) -> Drawing:
+def draw(subjects: Mapping[str, Sequence[Course]]) -> Drawing:
+    """The first training with its bands, and a thin line for each of the others."""
     figure, each = panels(subjects, columns=2, height=2.6)
     found = []
     for title, axes in each.items():
-        timed = zip(epochs(subjects[title]), subjects[title], strict=True)
-        x, curves = zip(*(p for p in timed if translates(p[1], subjects[title][-1])), strict=True)
-        for percent, colour in palette(asked(curves[0]).percents).items():
-            points = [percentiles(kept(curve, percent)) for curve in curves]
-            label = f"{percent}% of heads removed"
-            band(axes, x, points, marker="o", color=colour, ms=3, label=label)
-            found += [(title, n, percent, point) for n, point in zip(x, points, strict=True)]
-        axes.set(xlabel="epoch", ylabel="BLEU kept (%)", xlim=(0, None), ylim=(0, None))
+        for number, course in enumerate(map(translating, subjects[title])):
+            x, seed = [point.epoch for point in course], asked(course[0].curve).model.seed
+            for percent, colour in palette(asked(course[0].curve).percents).items():
+                points = [percentiles(kept(point, percent)) for point in course]
+                if number:
+                    axes.plot(x, [point.value for point in points], color=colour, lw=0.4)
+                else:
+                    label = f"{percent}% removed"
+                    band(axes, x, points, marker="o", color=colour, ms=3, label=label)
+                found += [(title, n, percent, y, seed) for n, y in zip(x, points, strict=True)]
+        axes.axhspan(85, 90, color=GREY, alpha=0.25, lw=0, label="paper at 40%, late")
+        axes.axhline(100 - PERCENT, color=BLACK, ls=":", lw=0.8, label="paper at 40%, early")
+        axes.set_xscale("log", base=2)
+        axes.xaxis.set_major_formatter("{x:g}")
+        start, *_, end = (point.epoch for point in subjects[title][0])
+        axes.set(xlabel="epoch", ylabel="BLEU kept (%)", ylim=(0, None))
+        axes.set_xlim(max(start, 0.01) / 1.1, 1.1 * end)
     legend_above(figure)
-    return figure, pd.DataFrame(found, columns=["subject", "epoch", "removed (%)", "kept (%)"])
+    columns = ["subject", "epoch", "removed (%)", "kept (%)", "seed"]
+    return figure, pd.DataFrame(found, columns=columns)

@@ -8,9 +8,9 @@ import numpy as np
 from spareparts.chapters.heads.report.effects import Curves, levels, mean_change
 from spareparts.evaluation.outcomes import Measure
 from spareparts.records.record import Record
-from spareparts.report.claims import no_loss
+from spareparts.report.claims import Evidence, no_loss
 from spareparts.report.intervals import Interval, Spread, percentiles, spread
-from spareparts.report.records import asked, seeds
+from spareparts.report.records import asked, evidence, seeds
 from spareparts.report.tables import Row
 
 USEFUL = (10, 20, 30, 40, 50)
@@ -20,6 +20,16 @@ USEFUL = (10, 20, 30, 40, 50)
 def order_column(curves: Curves, measure: Measure = "score") -> dict[str, Interval]:
     """Each order's mean change over `USEFUL`."""
     return {name: percentiles(mean_change(each, USEFUL, measure)) for name, each in curves.items()}
+
+
+def lead(ours: Sequence[Record], theirs: Sequence[Record]) -> Evidence:
+    """By how much one order's mean score over `USEFUL` is above another's."""
+    return evidence(mean_change(ours, USEFUL) - mean_change(theirs, USEFUL), ours)
+
+
+def mean_of_curve(records: Sequence[Record]) -> np.ndarray:
+    """(1 + resamples,) the mean change over all the points of some curves."""
+    return mean_change(records, asked(records[0]).percents)
 
 
 def point_row(records: Sequence[Record], percent: int) -> Row:

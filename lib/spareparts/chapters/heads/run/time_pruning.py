@@ -29,11 +29,12 @@ def run(spec: TimePruning, context: Context) -> Measurement:
     task = unpruned.task(spec.sample)
     examples = sorted(task.examples, key=task.length)
     parts = in_batches(examples, max(1, TURN // spec.batch) * spec.batch)
-    sliced, sparse = copy.deepcopy(unpruned), copy.deepcopy(unpruned)
-    remove(sliced, parse_heads(",".join(spec.heads)))
+    sparse = copy.deepcopy(unpruned)
     share = len(spec.heads) / len(all_heads(unpruned))
     zero_smallest(sparse, share)
     skip_zeros(sparse)
+    sliced = copy.deepcopy(unpruned)  # only now, as sorting the weights takes much memory
+    remove(sliced, parse_heads(",".join(spec.heads)))
     models = {"whole": unpruned, "sliced": sliced, "sparse": sparse}
 
     @torch.inference_mode()
