@@ -184,7 +184,8 @@ class TranslatorSubject(TranslationAdapter):
         if not isinstance(self.network, Transformer):
             raise UserError(f"Our {self.network.shape.family} model has no blocks for fast sweeps.")
         network, blocks = self.network, [self._block(site) for site in self.attentions()]
-        table, last_norm = network.output.weight, network.decoder.layer_norm
+        table: Tensor = network.output.weight
+        last_norm: nn.Module = network.decoder.layer_norm
         if (bias := network.output.bias) is not None:  # one more column, for a state's constant 1
             table = torch.cat([table, bias[:, None]], dim=1)
             last_norm = nn.Sequential(last_norm, nn.ConstantPad1d((0, 1), 1.0))

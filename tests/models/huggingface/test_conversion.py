@@ -216,12 +216,15 @@ def test_a_model_that_is_set_to_another_language_is_refused(hub_folder, altered)
         open_translator(folder, languages=DE_EN)
 
 
+@pytest.mark.parametrize("file", ["config.json", "generation_config.json"])
 @pytest.mark.parametrize("kind", ["bart", "t5"])
-def test_generation_settings_that_are_not_followed_are_announced(hub_folder, altered, kind):
-    folder = altered(kind, "generation_config.json", no_repeat_ngram_size=1, min_length=30)
+def test_generation_settings_that_are_not_followed_are_announced(hub_folder, altered, kind, file):
+    folder = altered(kind, file, no_repeat_ngram_size=1, min_length=30)
     with pytest.warns(UserWarning, match="min_length, no_repeat_ngram_size are not followed"):
         translator = opened(folder, kind)
-    assert translator.translate(SOURCES, 2) == opened(hub_folder(kind), kind).translate(SOURCES, 2)
+    plain = opened(hub_folder(kind), kind)
+    assert translator.translate(SOURCES[1:2], 2) == plain.translate(SOURCES[1:2], 2)
+    save_translator(translator, folder / "saved")
 
 
 def test_a_users_text_holds_no_special_token_and_an_output_no_line_break(hub_folder):

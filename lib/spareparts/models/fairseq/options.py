@@ -83,13 +83,13 @@ def _transformer_shape(options: Options, source: dict[str, int], target: dict[st
 
     all_tied = options.get("share_all_embeddings")
     decoder_tied = options.get("share_decoder_input_output_embed")
-    activation = options.get("activation_fn", "relu")
+    activation: Any = options.get("activation_fn", "relu")
     return Shape(
         width=options["encoder_embed_dim"],
         encoder=side("encoder", source),
         decoder=side("decoder", target),
         tied="all" if all_tied else "decoder" if decoder_tied else "none",
-        activation=ACTIVATIONS.get(str(activation), activation),
+        activation=ACTIVATIONS.get(str(activation)) or activation,
         scale_embedding=not options.get("no_scale_embedding"),
         embedding_norm=bool(options.get("layernorm_embedding")),
     )

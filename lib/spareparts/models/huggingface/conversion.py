@@ -117,18 +117,19 @@ def _tokens(tokeniser: Tokeniser, settings: Settings, languages: Direction, stat
         if stated in UNNAMED or tags_of(stated, choices):  # else they are not for its one target
             before = [ids[tag_for(target, choices)], *before]
 
-    banned = [word[0] for word in settings.get("bad_words_ids", ()) if len(word) == 1]
+    banned = {word[0] for word in settings.get("bad_words_ids", ()) if len(word) == 1}
+    banned.update(settings.get("suppress_tokens", ()))
     padding = stock.pad_token_id
     return Tokens(
-        start=settings.get("bos_token_id") if start is None else start,
+        start=settings["bos_token_id"] if start is None else start,
         end=end,
         padding=padding,
         unknown=stock.unk_token_id,
         source_prefix=before,
         source_suffix=after,
-        target_prefix=opening,
-        forced=forced,
-        suppressed=sorted({*banned, *settings.get("suppress_tokens", ())} - {padding, end}),
+        target_prefix=tuple(opening),
+        forced=tuple(forced),
+        suppressed=tuple(sorted(banned - {padding, end})),
     )
 
 
@@ -145,7 +146,7 @@ def _read(path: Path) -> dict[str, Tensor]:
 
 def _shape(config: Settings, weights: dict[str, Tensor], tokens: Tokens) -> Shape:
     """Also gives `weights` each of the tables that the config ties to another."""
-    design, activation = DESIGNS[config["model_type"]], str(config["activation_function"])
+    design, activation = DESIGNS[config["model_type"]], config["activation_function"]
     joint = config.get("share_encoder_decoder_embeddings", True)
 
     def side(name: str, vocabulary: int) -> Side:
@@ -164,7 +165,7 @@ def _shape(config: Settings, weights: dict[str, Tensor], tokens: Tokens) -> Shap
         encoder=side("encoder", config["vocab_size"]),
         decoder=side("decoder", config["vocab_size" if joint else "decoder_vocab_size"]),
         tied=_tie(weights, joint, config.get("tie_word_embeddings", True)),
-        activation=ACTIVATIONS.get(activation, activation),
+        activation=ACTIVATIONS.get(str(activation)) or activation,
         scale_embedding=config["scale_embedding"],
         embedding_norm=design.embedding_norm,
         output_bias=OUTPUT_BIAS in weights and bool(weights[OUTPUT_BIAS].any()),

@@ -40,9 +40,13 @@ def write_t5(
     with new_folder(folder, network) as draft:
         config.save_pretrained(draft)
         tokeniser.save_pretrained(draft)
-        prompted = Prompted(prefix=prefix, units=units)
-        fields = {"t5": prompted, "conventions": conventions, "files": hashes(draft)}
-        write_description(T5Description(format=FORMAT, **fields), draft)
+        description = T5Description(
+            format=FORMAT,
+            t5=Prompted(prefix=prefix, units=units),
+            conventions=conventions,
+            files=hashes(draft),
+        )
+        write_description(description, draft)
 
 
 def fill_t5(network: Any, description: T5Description, folder: Path) -> None:
@@ -51,8 +55,8 @@ def fill_t5(network: Any, description: T5Description, folder: Path) -> None:
     for block, units in zip(_dense(network), description.t5.units, strict=True):
         for name, layer in block.named_children():
             if isinstance(layer, nn.Linear) and units != network.config.d_ff:
-                sizes = (units, width) if name == "wo" else (width, units)
-                block.add_module(name, Linear(*sizes, bias=False))
+                inputs, outputs = (units, width) if name == "wo" else (width, units)
+                block.add_module(name, Linear(inputs, outputs, bias=False))
     if any(name.startswith("lm_head.") for name in weights):
         untie(network)
     load_weights(network, weights, folder / WEIGHTS)
@@ -63,7 +67,7 @@ def untie(network: Any) -> None:
     network.lm_head.weight = nn.Parameter(network.shared.weight.detach().clone())
 
 
-def _stacks(network: Any) -> tuple[nn.ModuleList, nn.ModuleList]:
+def _stacks(network: Any) -> tuple[Any, Any]:
     return network.encoder.block, network.decoder.block
 
 

@@ -50,7 +50,7 @@ class Tokeniser:
         role = "text_target" if side and hasattr(self.stock, "spm_target") else "text"
         texts = {role: [line.strip() for line in lines]}
         options = {"add_special_tokens": False, "split_special_tokens": True, "verbose": False}
-        return self.stock(**texts, **options)["input_ids"]  # type: ignore[arg-type]
+        return self.stock(**texts, **options)["input_ids"]
 
     def decode(self, ids: Sequence[int]) -> str:
         """The text of a target, on one line and without special tokens."""
