@@ -36,6 +36,18 @@ def evaluating(network: nn.Module) -> Iterator[None]:
             module.training = mode
 
 
+@contextmanager
+def frozen(network: nn.Module) -> Iterator[None]:
+    """A hand-written backward pass would compute the weights' gradients, though none is asked."""
+    learning = [weight for weight in network.parameters() if weight.requires_grad]
+    network.requires_grad_(False)
+    try:
+        yield
+    finally:
+        for weight in learning:
+            weight.requires_grad_()
+
+
 def sorted_batches(
     examples: Sequence[Example], tokens: int
 ) -> Iterator[tuple[list[int], list[Example]]]:

@@ -1,4 +1,4 @@
-"""Any Transformer, as a sweep sees it: a list of blocks, each an attention and what follows it.
+"""Any Transformer, as sweeps and refits see it: blocks, each an attention and what follows it.
 
 A block maps packed (tokens, width) activations x to
 
@@ -8,13 +8,13 @@ which covers pre-norm and post-norm models alike. Blocks borrow a model's module
 """
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from spareparts.heads.interface import Attention, Example
+from spareparts.heads.interface import Attention, Example, ScorableModel
 from spareparts.heads.names import Site
 from spareparts.heads.output import Output
 
@@ -37,6 +37,8 @@ class Block(NamedTuple):
         site: `enc` reads every token, `dec` those so far, and `cross` the source.
         scale: the factor on QKᵀ.
         bias: from (...) key positions less query positions to (..., heads) terms for the scores.
+        turn: what a `Decoder` does to its (sentences, heads, length, head_dim) queries and keys
+            before it multiplies them, such as a rotation by their positions.
     """
 
     site: Site
@@ -45,6 +47,7 @@ class Block(NamedTuple):
     after: Tokenwise
     scale: float
     bias: Callable[[Tensor], Tensor] | None = None
+    turn: Callable[[Tensor, Tensor], tuple[Tensor, Tensor]] | None = None
 
     @property
     def kind(self) -> str:
@@ -134,8 +137,34 @@ class EncoderDecoder(NamedTuple):
         encoder[-1], decoder[-1] = encoder[-1].then(ends[0]), decoder[-1].then(ends[1])
         return cls(network, embeddings[0], encoder, embeddings[1], decoder, output)
 
+    @property
+    def blocks(self) -> Sequence[Block]:
+        return *self.encoder, *self.decoder
+
     def attentions(self) -> dict[Site, Attention]:
-        return {block.site: block.attention for block in (*self.encoder, *self.decoder)}
+        return {block.site: block.attention for block in self.blocks}
+
+    def embed_previous(self, targets: Tensor, position: Tensor) -> Tensor:
+        """(tokens, width) what the decoder reads when it is to predict these packed targets."""
+        previous = targets.roll(1).masked_fill(position == 0, self.output.special.start)
+        return self.embed_target(previous, position)
+
+
+class Decoder(NamedTuple):
+    """A language model, which reads the tokens `start` and then a target. No sweep takes one."""
+
+    start: Sequence[int]
+    embed: Embedding
+    blocks: Sequence[Block]
+
+
+Blocks = Classifier | EncoderDecoder | Decoder
+
+
+class BlockModel(ScorableModel, Protocol):
+    """Enough to refit."""
+
+    def blocks(self) -> Blocks: ...
 
 
 def as_step(rows: Tensor) -> Tensor:

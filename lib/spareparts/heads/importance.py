@@ -2,16 +2,15 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Literal
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from spareparts.errors import UserError
-from spareparts.heads.batching import check_examples, evaluating, sorted_batches
+from spareparts.heads.batching import check_examples, evaluating, frozen, sorted_batches
 from spareparts.heads.gates import intercepted
 from spareparts.heads.interface import Example, Model, ScorableModel, key_value_places
 from spareparts.heads.names import Head, Site
@@ -68,7 +67,7 @@ def gate_gradients(subject: ScorableModel, batch: Sequence[Example]) -> dict[Sit
 
     edits = {site: partial(gated, site) for site in sites}
     network = subject.network
-    with torch.enable_grad(), evaluating(network), _frozen(network), intercepted(subject, edits):
+    with torch.enable_grad(), evaluating(network), frozen(network), intercepted(subject, edits):
         loss = subject.losses(batch).sum()
     leaves = [gate for site in sites for gate in gates[site]]
     slopes = iter(torch.autograd.grad(loss, leaves, materialize_grads=True) if leaves else ())
@@ -88,18 +87,6 @@ def weight_norms(model: Model) -> dict[Head, float]:
         weights = by_head(attention.q_proj.weight), *shared, by_head(attention.out_proj.weight.T)
         norms[site] = torch.cat(weights, dim=2).detach().norm(dim=(1, 2))
     return _named(model, norms)
-
-
-@contextmanager
-def _frozen(network: nn.Module) -> Iterator[None]:
-    """A hand-written backward pass would compute the weights' gradients, though none is asked."""
-    learning = [weight for weight in network.parameters() if weight.requires_grad]
-    network.requires_grad_(False)
-    try:
-        yield
-    finally:
-        for weight in learning:
-            weight.requires_grad_()
 
 
 def _named(model: Model, scores: Mapping[Site, Tensor]) -> dict[Head, float]:

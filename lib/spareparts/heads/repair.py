@@ -12,12 +12,13 @@ from numbers import Real
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from spareparts.errors import UserError
 from spareparts.heads.batching import evaluating, sorted_batches
 from spareparts.heads.gates import intercepted
 from spareparts.heads.interface import Example, ScorableModel
+from spareparts.heads.inventory import all_heads
+from spareparts.heads.least_squares import assign, fit
 from spareparts.heads.names import Site
 
 
@@ -34,35 +35,24 @@ def repair(
         damping: the penalty on the change, as a share of the contexts' mean square.
         tokens: the size of a batch, which does not affect the fit.
     """
-    if sliced.network is whole.network:
-        raise UserError("A repair needs the unpruned model too: slice a `copy.deepcopy` of it.")
+    check_cut_from(sliced, whole)
     if not (isinstance(damping, Real) and 1e-12 <= damping <= 1e12):
         raise UserError(f"The damping must be positive, from 1e-12 to 1e12, not {damping!r}.")
     batches = [batch for _, batch in sorted_batches(examples, tokens)]
     with torch.no_grad(), evaluating(sliced.network), evaluating(whole.network):
         for site in _changed_sites(sliced, whole, batches[0][:1]):
-            errors = _errors(sliced, whole, site, batches)
-            _refit(sliced.attentions()[site].out_proj, errors, damping)
+            linear = sliced.attentions()[site].out_proj
+            assign(linear, fit(linear, _errors(sliced, whole, site, batches), damping)[0])
 
 
-def _refit(linear: nn.Linear, errors: Iterator[tuple[Tensor, Tensor]], damping: float) -> None:
-    """Add the Δ that minimises ‖CΔ - E‖² + λ‖Δ‖², from batches of contexts C and errors E."""
-    biased = linear.bias is not None
-    size = linear.in_features + biased
-    if size == 0:
-        return
-    gram = linear.weight.new_zeros(size, size, dtype=torch.float64)
-    moments = gram.new_zeros(size, linear.out_features)
-    for contexts, error in errors:
-        inputs = functional.pad(contexts, (0, int(biased)), value=1.0).double()
-        gram.addmm_(inputs.T, inputs)
-        moments.addmm_(inputs.T, error.double())
-    penalised = gram.diagonal()[: linear.in_features]  # the bias is free
-    penalised += damping * penalised.mean().clamp(min=1e-12)
-    change = torch.linalg.solve(gram, moments).to(linear.weight)
-    linear.weight.add_(change[: linear.in_features].T)
-    if biased:
-        linear.bias.add_(change[-1])
+def check_cut_from(sliced: ScorableModel, whole: ScorableModel) -> None:
+    """Refuse two models unless one is a copy of the other, less some heads."""
+    if sliced.network is whole.network:
+        raise UserError("A repair needs the unpruned model too: slice a `copy.deepcopy` of it.")
+    if sliced.attentions().keys() != whole.attentions().keys():
+        raise UserError("The sliced model was not cut from this one: their layers differ.")
+    if strays := set(all_heads(sliced)) - set(all_heads(whole)):
+        raise UserError(f"The sliced model was not cut from this one, which lacks {min(strays)}.")
 
 
 def _errors(
@@ -105,8 +95,6 @@ def _changed_sites(
 ) -> list[Site]:
     """The attentions in the order in which they run, from the first that has lost a head."""
     ours, theirs = sliced.attentions(), whole.attentions()
-    if ours.keys() != theirs.keys():
-        raise UserError("The sliced model was not cut from this one: their layers differ.")
     calls: list[Site] = []
 
     def note(site: Site, context: Tensor) -> Tensor:

@@ -112,9 +112,7 @@ class TeacherForcing:
         self._encoder = Trace(model.encoder, x, self.source_packing)
 
         self.targets, self.packing = pack([example.target for example in examples], device)
-        position = self.packing.position
-        previous = self.targets.roll(1).masked_fill(position == 0, model.output.special.start)
-        x = model.embed_target(previous, position)
+        x = model.embed_previous(self.targets, self.packing.position)
         self._decoder = Trace(model.decoder, x, self.packing, self._source(self._encoder.result))
         self.result = self._decoder.result
 

@@ -16,6 +16,7 @@ from torch import Tensor, nn
 from spareparts.data.corpus import Corpus
 from spareparts.errors import UserError
 from spareparts.heads.batching import by_batch, evaluating
+from spareparts.heads.blocks import Blocks
 from spareparts.heads.gates import masked
 from spareparts.heads.interface import Attention, Example
 from spareparts.heads.inventory import locate
@@ -106,6 +107,10 @@ class Adapter(ABC):
     def entrance(self, site: Site) -> nn.Module:
         """A module whose input is the residual stream to which this attention adds its output."""
         raise self._lacks("entrance", "repairing its heads")
+
+    def blocks(self) -> Blocks:
+        """The model as a list of attentions, each with the work on single tokens around it."""
+        raise self._lacks("blocks", "refitting its heads' values")
 
     def vocabulary_tables(self) -> Mapping[str, Role]:
         """The layers that serve as its `source embedding`, `embedding` and `softmax`, in order."""

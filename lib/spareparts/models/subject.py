@@ -180,9 +180,9 @@ class TranslatorSubject(TranslationAdapter):
         return norm if layer.pre_norm else attention
 
     def blocks(self) -> EncoderDecoder:
-        """The model as a fast sweep sees it. Other families than the Transformer have none."""
+        """The model as sweeps and refits see it. Other families than the Transformer have none."""
         if not isinstance(self.network, Transformer):
-            raise UserError(f"Our {self.network.shape.family} model has no blocks for fast sweeps.")
+            raise UserError(f"Our {self.network.shape.family} model cannot be taken as blocks.")
         network, blocks = self.network, [self._block(site) for site in self.attentions()]
         table: Tensor = network.output.weight
         last_norm: nn.Module = network.decoder.layer_norm

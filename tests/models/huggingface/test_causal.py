@@ -15,7 +15,10 @@ from spareparts.heads.gates import intercepted, masked
 from spareparts.heads.importance import importance, weight_norms
 from spareparts.heads.inventory import all_heads
 from spareparts.heads.magnitude import skip_zeros, zero_smallest
+from spareparts.heads.passage import Passage
+from spareparts.heads.refitting import Refitter
 from spareparts.heads.repair import repair
+from spareparts.heads.sensitivity import by_error_left
 from spareparts.heads.slicing import remove
 from spareparts.models.huggingface.llama import Llama
 from spareparts.models.huggingface.loading import load_gpt2, load_llama
@@ -210,3 +213,28 @@ def test_a_published_model_is_masked_sliced_saved_and_reloaded(load, name, count
     for each in (model, load(tmp_path / "sliced", "cpu")):
         torch.testing.assert_close(nll(each, text), losses, rtol=1e-4, atol=0)
         assert each.generate(text, 4) == continuations
+
+
+@torch.no_grad()
+def test_its_blocks_compute_what_it_does(model):
+    cut, ids = sliced(model, uneven(model)), model.examples(TEXT[:1])[0].target
+    passage = Passage(cut.blocks(), cut.examples(TEXT))
+    for _ in cut.attentions():
+        passage.advance()
+    body = cut.network.base_model
+    states = body(torch.tensor([[*cut.start, *ids]])).last_hidden_state[0]
+    last_norm = body.norm if isinstance(cut, Llama) else body.ln_f
+    torch.testing.assert_close(last_norm(passage.stream)[: len(states)], states, rtol=0, atol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["gpt2", "qwen2"])
+def test_a_refit_comes_nearer_and_is_saved(name, tmp_path):
+    model = build(name)
+    examples = model.examples(TEXT * 4)
+    cut = sliced(model, by_error_left(model, [examples])[: len(all_heads(model)) // 2])
+    gap = (nll(cut) - nll(model)).abs().mean()
+    Refitter(model, examples)(cut)
+    assert (nll(cut) - nll(model)).abs().mean() < 0.5 * gap
+    cut.save(tmp_path / name)
+    loaded = (load_gpt2 if name == "gpt2" else load_llama)(tmp_path / name, "cpu")
+    assert torch.equal(nll(loaded), nll(cut))

@@ -179,11 +179,19 @@ class HuggingFace(Adapter):
         sliced = [head for head in all_heads(self) if f"{head.kind}.{head.layer}" in remaining]
         remove(self, [head for head in sliced if head not in kept])
 
+    def _expect_biases(self, weights: Path) -> None:
+        """Give output projections the biases that FLAP's repair added to the saved model."""
+        stored, outputs = names_in(weights), [each.out_proj for each in self.attentions().values()]
+        for name, layer in self.network.named_modules():
+            if layer in outputs and f"{name}.bias" in stored:
+                layer.bias = nn.Parameter(torch.zeros(layer.out_features))
+
     def _fill(
         self, remaining: dict[str, list[int]], weights: Path
     ) -> tuple[Collection[str], Collection[str]]:
         """Slice the new network as its config says, and fill it. Gives missing and unused keys."""
         self._slice(remaining)
+        self._expect_biases(weights)
         try:
             return load_model(self.network, weights, strict=False)
         except (OSError, RuntimeError, SafetensorError) as error:

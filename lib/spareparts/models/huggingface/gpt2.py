@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from transformers.pytorch_utils import Conv1D
 
+from spareparts.heads.blocks import Block, Decoder
 from spareparts.heads.names import Site
 from spareparts.models.adapter import Role
 from spareparts.models.families import family
@@ -61,6 +62,13 @@ class Gpt2(CausalModel):
     def entrance(self, site: Site) -> nn.Module:
         return self.network.transformer.h[site[1] - 1].ln_1
 
+    def blocks(self) -> Decoder:
+        body, blocks = self.network.transformer, []
+        for (site, view), layer in zip(self.attentions().items(), body.h, strict=True):
+            scale = layer.attn.scaling if view.heads else 1.0
+            blocks.append(Block(site, view, layer.ln_1, partial(_feed_forward, layer), scale))
+        return Decoder(self.start, lambda ids, places: body.wte(ids) + body.wpe(places), blocks)
+
     def vocabulary_tables(self) -> dict[str, Role]:
         return {"embedding": Role("transformer.wte"), "softmax": Role("lm_head")}
 
@@ -105,6 +113,10 @@ class Projections(nn.ModuleList):
 
     def forward(self, x: Tensor) -> Tensor:
         return torch.cat([projection(x) for projection in self], dim=-1)
+
+
+def _feed_forward(layer: Any, x: Tensor) -> Tensor:
+    return x + layer.mlp(layer.ln_2(x))
 
 
 def _fit(block: Any, heads: tuple[int, ...]) -> None:

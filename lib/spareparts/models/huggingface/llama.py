@@ -4,9 +4,12 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any, NamedTuple
 
+import torch
 from torch import Tensor, nn
+from transformers.models.llama.modeling_llama import apply_rotary_pos_emb
 
 from spareparts.errors import UserError
+from spareparts.heads.blocks import Block, Decoder
 from spareparts.heads.interface import key_value_places
 from spareparts.heads.names import Site
 from spareparts.models.families import family
@@ -65,6 +68,31 @@ class Llama(CausalModel):
 
     def entrance(self, site: Site) -> nn.Module:
         return self._layer(site).input_layernorm
+
+    def blocks(self) -> Decoder:
+        table, blocks = self.network.model.embed_tokens, list(map(self._block, self.attentions()))
+        return Decoder(self.start, lambda ids, _: table(ids), blocks)
+
+    def _block(self, site: Site) -> Block:
+        layer, view, config = self._layer(site), self._view(site), self.network.config
+        module = layer.self_attn
+        window = config.sliding_window if config.model_type == "mistral" else None
+        window = getattr(module, "sliding_window", window)
+
+        def after(x: Tensor) -> Tensor:
+            return x + layer.mlp(layer.post_attention_layernorm(x))
+
+        def too_far(offsets: Tensor) -> Tensor:
+            return torch.where(offsets > -window, 0.0, -torch.inf)[..., None]
+
+        def turn(queries: Tensor, keys: Tensor) -> tuple[Tensor, Tensor]:
+            if hasattr(module, "q_norm"):
+                queries, keys = module.q_norm(queries), module.k_norm(keys)
+            places = torch.arange(keys.size(2), device=keys.device)[None]
+            return apply_rotary_pos_emb(queries, keys, *self.network.model.rotary_emb(keys, places))
+
+        bias = too_far if window else None
+        return Block(site, view, layer.input_layernorm, after, view.head_dim**-0.5, bias, turn)
 
     def _layer(self, site: Site) -> Any:
         return self.network.model.layers[site[1] - 1]

@@ -33,6 +33,7 @@ from spareparts.models.description import read_description
 from spareparts.models.families import family
 from spareparts.models.huggingface.base import (
     REMAINING,
+    WEIGHTS,
     HuggingFace,
     View,
     adopt,
@@ -101,6 +102,7 @@ class T5(HuggingFace, TranslationAdapter):
         remaining = vars(config).pop(REMAINING, {})
         t5 = cls(cls.auto.from_config(config, dtype=torch.float32), Tokeniser.load(folder).stock)
         t5._slice(remaining)
+        t5._expect_biases(folder / WEIGHTS)
         fill_t5(t5.network, description, folder)
         exchange_linears(t5.network.eval())
         t5.direct(description.conventions.languages, description.t5.prefix)
