@@ -44,5 +44,7 @@ def test_a_registration_that_cannot_work_is_refused():
         sp.head_score(lambda model, batches: {})
     with pytest.raises(UserError, match=r"'third'. The function takes \(model, batches\)"):
         sp.head_score("mine")(lambda model, batches, third: {})
+    with pytest.raises(UserError, match=r"A repair is True or one of .*, not 'values'"):
+        sp.head_score("mine", repaired="values")
     with pytest.raises(UserError, match="named 'importance' already"):
         sp.head_score("importance")(lambda model, batches: {})

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_args
 
 from spareparts.errors import UserError
 from spareparts.heads.names import Head
@@ -21,6 +21,8 @@ Scores = dict[Head, float]
 Batches = Sequence[Sequence["Example"]]
 Ablations = Callable[["Measure"], Scores]
 """From "score" or "loss", to how bad that measure is when each head alone is masked."""
+Refit = Literal["outputs", "means", "attentions"]
+"""What a repair changes: output projections, their biases alone, or all four projections."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class HeadScore:
     normalised: bool
     reversed: bool
     recomputed: bool
-    repaired: bool
+    repaired: Refit | None
 
     def __call__(
         self,
@@ -72,7 +74,7 @@ def head_score(
     normalised: bool = False,
     reversed: bool = False,
     recomputed: bool = False,
-    repaired: bool = False,
+    repaired: bool | Refit = False,
     version: int = 1,
 ) -> Callable[[Function], Function]:
     """Register a function `(model, batches)` that gives each head a number. The lowest goes first.
@@ -86,15 +88,20 @@ def head_score(
         normalised: divide the scores of each attention by their L2 norm before ranking.
         reversed: the highest goes first.
         recomputed: score the heads that are left again before each step.
-        repaired: refit the output projections after each step.
+        repaired: True or "outputs" refits the output projections after each step. "attentions"
+            refits all four projections, and "means" puts the removed heads' means in the bias:
+            these two mend the model that is measured, and not the one that is scored again.
         version: raised when one of ours gave wrong results. A reader's is keyed by its file.
     """
     if callable(name):
         raise UserError('A head score needs a name, as in @head_score("mine").')
+    refit = "outputs" if repaired is True else repaired or None
+    if refit not in (None, *get_args(Refit)):
+        raise UserError(f"A repair is True or one of {get_args(Refit)}, not {repaired!r}.")
 
     def register(function: Function) -> Function:
         asks = requests(function, ("model", "batches"), ("seed", "ablations"))
-        score = HeadScore(name, function, asks, normalised, reversed, recomputed, repaired)
+        score = HeadScore(name, function, asks, normalised, reversed, recomputed, refit)
         HEAD_SCORES.add(name, score, version)
         return function
 
@@ -119,6 +126,31 @@ def per_token(model: "ScorableModel", batches: Batches) -> Scores:
     from spareparts.heads.importance import importance
 
     return importance(model, list(chain(*batches)), per="token", normalise=False)
+
+
+@head_score("refitted", repaired="attentions")
+@head_score("surgeon", repaired=True)
+def error_left(model: "ScorableModel", batches: Batches) -> Scores:
+    """The head's place in the order of optimal brain surgery, with errors weighed by the loss."""
+    from spareparts.heads.sensitivity import by_error_left
+
+    return {head: place for place, head in enumerate(by_error_left(model, batches))}
+
+
+@head_score("wanda")
+def wanda_place(model: "ScorableModel", batches: Batches) -> Scores:
+    """The head's place in its attention, by its output weights times their inputs' norms."""
+    from spareparts.heads.activations import wanda
+
+    return wanda(model, list(chain(*batches)))
+
+
+@head_score("flap", repaired="means")
+def fluctuation(model: "ScorableModel", batches: Batches) -> Scores:
+    """How much the head's output varies about its mean, against the others in its attention."""
+    from spareparts.heads.activations import flap
+
+    return flap(model, list(chain(*batches)))
 
 
 @head_score("ablation")

@@ -26,6 +26,7 @@ from spareparts.heads.gates import masked
 from spareparts.heads.importance import importance
 from spareparts.heads.inventory import all_heads
 from spareparts.heads.magnitude import zero_smallest
+from spareparts.heads.scores import HEAD_SCORES
 from spareparts.records.sample import Sample
 
 TEST = Sample(corpus="toy", split="test", size=30)
@@ -150,6 +151,31 @@ def test_a_repair_lowers_the_loss_on_other_text(on, new_context):
     assert stored(repaired)[1, 1] < stored(plain)[1, 1] - 0.05
 
 
+def curve_by(name, on, **more):
+    refit = HEAD_SCORES[name].repaired
+    repair = {"repair": TRAIN, "refit": refit} if refit else {}
+    return specs.PruneHeads(**on, order=order_by(name, on=TRAIN), step=25, **repair, **more)
+
+
+def test_refitting_beats_its_rivals_and_distilling_adds_to_it(on, new_context):
+    names = "refitted", "surgeon", "flap", "wanda"
+    curves = {name: curve_by(name, on, percents=(75,)) for name in names}
+    lessons = specs.Distillation(on=TRAIN.but(size=300), updates=20)
+    curves["distilled"] = curves["refitted"].but(distillation=lessons)
+    found = {name: prune_heads.run(curve, new_context()) for name, curve in curves.items()}
+    loss = {name: stored(measured)[1, 1] for name, measured in found.items()}
+    assert found["refitted"].values["removed"] == found["surgeon"].values["removed"]
+    assert loss["distilled"] < loss["refitted"] < loss["surgeon"] < min(loss["flap"], loss["wanda"])
+
+
+def test_a_refitted_point_does_not_depend_on_those_before_it(on, new_context):
+    both, last = (curve_by("refitted", on, percents=each) for each in ((25, 50), (50,)))
+    found = [stored(prune_heads.run(curve, new_context()))[-1] for curve in (both, last)]
+    assert found[0] == pytest.approx(found[1])
+    with pytest.raises(ValueError, match="needs text"):
+        last.but(repair=None)
+
+
 def test_zeroing_weights_takes_no_account_of_earlier_points(on, context, subject):
     measured = prune_weights.run(specs.PruneWeights(**on, percents=(80, 40)), context)
     zero_smallest(subject, 0.4)
@@ -165,11 +191,14 @@ def test_a_checkpoint_stands_in_for_the_final_weights(trained, on, context):
         spec.but(update=7).open(context)
 
 
-@pytest.mark.parametrize("experiment", [sweep_heads, prune_heads])
-def test_a_stopped_job_goes_on_to_the_same_result(on, new_context, experiment):
+@pytest.mark.parametrize(
+    ("experiment", "refit"),
+    [(sweep_heads, "outputs"), (prune_heads, "outputs"), (prune_heads, "attentions")],
+)
+def test_a_stopped_job_goes_on_to_the_same_result(on, new_context, experiment, refit):
     order = ByImportance(on=TRAIN, recomputed=True)
     curve = specs.PruneHeads(**on, order=order, percents=(20, 40), step=20, repair=TRAIN)
-    spec = curve if experiment is prune_heads else specs.SweepHeads(**on)
+    spec = curve.but(refit=refit) if experiment is prune_heads else specs.SweepHeads(**on)
 
     def stop_halfway(done, total):
         if 2 * done >= total:

@@ -9,8 +9,10 @@ from spareparts.chapters.heads.orders import ByScore, Order
 from spareparts.evaluation.outcomes import Measure
 from spareparts.experiments.measuring import OnHeads
 from spareparts.experiments.pretrained import FineTune, Pretrained
+from spareparts.heads.scores import Refit
 from spareparts.records.pointwise import Point, Pointwise
 from spareparts.records.sample import Sample
+from spareparts.records.spec import Frozen
 from spareparts.records.timing import Timing
 from spareparts.records.training import Train
 
@@ -59,6 +61,13 @@ class KeepOneHead(OnHeads):
         return run(self, context)
 
 
+class Distillation(Frozen):
+    """So many updates, on the unpruned model's translations of a sample's sources."""
+
+    on: Sample
+    updates: PositiveInt
+
+
 class PruneHeads(OnHeads, Pointwise):
     """Remove heads in equal steps, and measure the model when each of `percents` is gone."""
 
@@ -71,22 +80,32 @@ class PruneHeads(OnHeads, Pointwise):
     among: str | None = None
     """One kind of attention. Percents are then of its heads, and the other kinds keep theirs."""
     repair: Sample | None = None
-    """Text on which the output projections are refitted after each step."""
+    """Text on which the model is repaired."""
+    refit: Refit = "outputs"
+    """What that repair changes, as in `head_score`."""
+    distillation: Distillation | None = None
+    """Retraining, for a translator: each point that is measured first learns from the unpruned."""
 
     @model_validator(mode="after")
     def _percents_are_steps(self) -> "PruneHeads":
         rising = list(self.percents) == sorted(set(self.percents) - {0})
         if not self.percents or not rising or any(each % self.step for each in self.percents):
             raise ValueError(f"percents must be rising, positive multiples of {self.step}")
+        if self.refit != "outputs" and not self.repair:
+            raise ValueError(f"a refit of the {self.refit} needs text, as `repair`")
         return self
 
     def label(self) -> str:
         by = self.order.score if isinstance(self.order, ByScore) else self.order.family
         how = [self.among, f"by {by}", "repaired" if self.repair else None]
+        how.append("distilled" if self.distillation else None)
         return " ".join(filter(None, [super().label(), *how]))
 
     def samples(self) -> tuple[Sample, ...]:
-        return tuple(filter(None, (self.sample, getattr(self.order, "on", None), self.repair)))
+        ranked_on, taught_on = (
+            getattr(each, "on", None) for each in (self.order, self.distillation)
+        )
+        return tuple(filter(None, (self.sample, ranked_on, self.repair, taught_on)))
 
     def values_at(self, points: Sequence[Point]) -> dict[str, Any]:
         counts, last = [point.of("counts") for point in points], points[-1].record.values

@@ -88,15 +88,25 @@ class Study:
         larger = [SweepHeads(**self.on(each.but(size=size)), losses_only=True) for each in samples]
         return [scored, larger if size else scored]
 
+    def distilled(self, name: str, percents: tuple[int, ...]) -> list[PruneHeads]:
+        """Those points of a score's curves after the subject's `distillation`, if it has one."""
+        if not (distillation := self.subject.distillation):
+            return []
+        distillation = distillation.but(on=self.drawn(distillation.on))
+        return [run.but(percents=percents, distillation=distillation) for run in self._curves(name)]
+
     def _curves(self, name: str) -> list[PruneHeads]:
         score, text = HEAD_SCORES[name], self.calibration
+        more = self.subject.refit_items if score.repaired == "attentions" else None
+        repair = self.drawn(self.subject.calibration.but(size=more)) if more else text
         draws = self.subject.random_draws if "seed" in score.asks else 1
         return [
             PruneHeads(
                 **self.on(model=model),
                 order=order_by(name, on=text, seed=draws * self.sample_seed + draw),
                 percents=self.percents,
-                repair=text if score.repaired else None,
+                repair=repair if score.repaired else None,
+                refit=score.repaired or "outputs",
             )
             for model in self.models
             for draw in range(draws)

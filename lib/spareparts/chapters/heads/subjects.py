@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field, PositiveInt, ValidationError
 
-from spareparts.chapters.heads.specs import Model, Percent
+from spareparts.chapters.heads.specs import Distillation, Model, Percent
 from spareparts.checks import Beam
 from spareparts.errors import UserError
 from spareparts.evaluation.outcomes import Measure
@@ -31,6 +31,10 @@ class Subject(Frozen):
     test: Sample
     calibration: Sample
     """Orders and repairs are computed from this."""
+    refit_items: PositiveInt | None = None
+    """The items on which whole attentions are refitted, if more than `calibration` has."""
+    distillation: Distillation | None = None
+    """For a translator, a short retraining to show beside the repairs."""
     beam: Beam = 1
     orders: tuple[OrderName, ...]
     furthest: Annotated[int, Field(ge=50, le=90, multiple_of=10)] = 90

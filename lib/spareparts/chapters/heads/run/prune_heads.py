@@ -1,24 +1,29 @@
 """Remove heads in some order, and measure the model as they go."""
 
 import copy
-from collections.abc import Iterator, Sequence
-from functools import partial
-from typing import get_args
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import cast, get_args
 
 from spareparts.chapters.heads.orders import ByAblation
 from spareparts.chapters.heads.specs import PruneHeads
 from spareparts.errors import UserError
-from spareparts.evaluation.outcomes import Measure
+from spareparts.evaluation.outcomes import Measure, Outcome
 from spareparts.experiments.context import Context
+from spareparts.heads.activations import add_means, features
 from spareparts.heads.batching import sorted_batches
 from spareparts.heads.importance import normalised
 from spareparts.heads.inventory import all_heads
 from spareparts.heads.names import Head
 from spareparts.heads.orders import by_ablation, by_score
 from spareparts.heads.pruning import prune
+from spareparts.heads.refitting import Refitter
 from spareparts.heads.scores import HEAD_SCORES, Scores
 from spareparts.models.adapter import Adapter
+from spareparts.models.distillation import Lesson, distil, teach
 from spareparts.models.network.weights import count_parameters
+from spareparts.models.tasks.translation import Translation, TranslationAdapter
 from spareparts.records.record import Measurement
 
 BATCH_TOKENS = 512
@@ -46,16 +51,24 @@ def run(spec: PruneHeads, context: Context) -> Measurement:
         ranking = by_score(normalised(scores) if order.get("normalised") else scores)
         return ranking[::-1] if order.get("reversed") else ranking
 
+    def measure(pruned: Adapter, percent: int) -> tuple[Outcome, int]:
+        mended = mender(pruned, percent)
+        return task.outcome(mended), count_parameters(mended.network)
+
     steps = range(spec.step, spec.percents[-1] + 1, spec.step)
-    calibration = unpruned.task(spec.repair).examples if spec.repair else None
+    stepwise = spec.repair if spec.refit == "outputs" else None
+    calibration = unpruned.task(stepwise).examples if stepwise else None
+    mender = _Mender(spec, context, unpruned)
     stages = prune(unpruned, rank, [percent / 100 for percent in steps], heads, calibration)
     outcomes, counts = [task.outcome(unpruned)], []
     parameters = [count_parameters(unpruned.network)]
     for percent, (pruned, removed) in zip(steps, stages, strict=True):
         if percent in spec.percents:
-            outcomes.append(context.remembered(f"outcome-{percent}", partial(task.outcome, pruned)))
+            point = partial(measure, pruned, percent)
+            outcome, size = context.remembered(f"point-{percent}", point)
+            outcomes.append(outcome)
             counts.append(len(removed))
-            parameters.append(count_parameters(pruned.network))
+            parameters.append(size)
         context.progress(percent, spec.percents[-1])
     return task.measurement(
         outcomes,
@@ -64,6 +77,43 @@ def run(spec: PruneHeads, context: Context) -> Measurement:
         parameters=parameters,
         scores={str(head): first_scores[head] for head in heads},
     )
+
+
+@dataclass
+class _Mender:
+    """What is done to a copy of a pruned model before it is measured, if anything.
+
+    Each point starts afresh, so none depends on another, and a finished one need not be redone.
+    """
+
+    spec: PruneHeads
+    context: Context
+    unpruned: Adapter
+
+    def __call__(self, pruned: Adapter, percent: int) -> Adapter:
+        refit, distillation = self.spec.refit, self.spec.distillation
+        model = copy.deepcopy(pruned) if refit != "outputs" or distillation else pruned
+        if refit != "outputs":
+            self._repair(model)
+        if distillation:
+            state = self.context.folder / f"distilling-{percent}"
+            student = cast(TranslationAdapter, model)  # for no other has lessons
+            distil(student, self._lessons, distillation.updates, state=state)
+        return model
+
+    @cached_property
+    def _repair(self) -> Callable[[Adapter], None]:
+        assert self.spec.repair
+        examples = self.unpruned.task(self.spec.repair).examples
+        if self.spec.refit == "means":
+            return partial(add_means, whole=self.unpruned, found=features(self.unpruned, examples))
+        return Refitter(self.unpruned, examples)
+
+    @cached_property
+    def _lessons(self) -> list[Lesson]:
+        assert self.spec.distillation
+        task = self.unpruned.task(self.spec.distillation.on).narrowed(Translation)
+        return teach(task.model, task.sources)
 
 
 def _score(spec: PruneHeads, context: Context, model: Adapter) -> Scores:
