@@ -43,11 +43,16 @@ METHODS = {
     "sparse": BLACK,
     "uniform": GREY,
     "per-row": SKY,
+    "per-column": PURPLE,
+    "per-group": ORANGE,
+    "gptq": VERMILION,
+    "bits": ORANGE,
+    "transform": BLACK,
     "product": PURPLE,
     "coordinated": PURPLE,
     "equal arithmetic": SKY,
 }
-"""Methods that share a figure have different colours."""
+"""Methods that share a panel have different colours."""
 
 _STYLE = {
     "figure.figsize": (WIDTH, 3.2),

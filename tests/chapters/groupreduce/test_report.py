@@ -6,8 +6,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from spareparts.chapters.groupreduce.report import curves, tables, targets
+from spareparts.chapters.groupreduce import checks
+from spareparts.chapters.groupreduce.report import curves, grouping, tables, targets
 from spareparts.evaluation.outcomes import Outcome, to_arrays
+from spareparts.groupreduce.compressors import method_named
 from spareparts.report import effects
 
 
@@ -57,11 +59,11 @@ def test_the_target_has_a_part_for_every_rival_and_rate_but_none_for_our_variant
         "extended float32": curve({4: (4, 1)}),
         "per-row": curve({4: (4, 1)}),
     }
-    parts = {name: each[0] for name, each in targets.excesses(found, 20, allowed=3).items()}
+    parts = {name: each[0] for name, each in targets.excesses(found, {20: 3}).items()}
     assert parts == pytest.approx(
         {"the uncompressed model at 20×": 1, "per-row at 4×": 1.5}, abs=0.02
     )
-    assert not targets.excesses(found, 32, allowed=5)
+    assert not targets.excesses(found, {20: 3, 32: 5})
     assert [row["verdict"] for row in targets.rows(found, {20: 5})] == ["supported", "contradicted"]
 
 
@@ -84,6 +86,32 @@ def test_a_point_over_its_budget_is_drawn_at_its_true_size_and_enters_no_compari
 def test_any_number_of_methods_are_told_apart(curve):
     names = [f"mine {n}" for n in range(10)] + [f"rival{n}" for n in range(20)] + ["SVD"]
     figure, frame = curves.draw({"LSTM": dict.fromkeys(names, curve({2: (2, 1.1)}))})
-    lines = figure.axes[1].get_legend_handles_labels()[0]
-    assert len({(line.get_color(), line.get_marker(), line.get_ls()) for line in lines}) == 31
+    panels = [axes.get_legend_handles_labels()[0] for axes in figure.axes]
+    looks = [{(c.get_color(), c.get_marker(), c.get_ls()) for c in lines} for lines in panels]
+    assert list(map(len, looks)) == list(map(len, panels)) == [5] * 6 + [1]
     assert frame["method"].tolist() == names
+
+
+def test_sparse_codes_are_not_among_the_methods_in_float32():
+    kinds = [grouping.kind_of(method_named(n)) for n in ("GroupReduce", "pruning", "sparse codes")]
+    assert kinds == [grouping.FLOATS, grouping.FLOATS, grouping.CODEBOOKS]
+
+
+def test_transform_coding_is_judged_in_place_of_the_extended_method(curve):
+    found = {"extended": curve({20: (20, 1.0)}), "transform coding": curve({20: (20, 1.02)})}
+    (excess,) = targets.excesses(found, {20: 3}).values()
+    assert excess[0] == pytest.approx(-1, abs=0.02)
+
+
+def test_each_check_can_pass_and_fail(curve):
+    harmless, ruined, thorough = (curve({4: (4, factor)}) for factor in (1.01, 3, 1.5))
+    thorough.values["points"][0] |= {"trials": [{}, {}], "stalled": True}
+
+    def passed(check):
+        return [check.apply([record]).passed for record in (harmless, ruined, thorough)]
+
+    assert passed(checks.one_survives(list, 4)) == [True, False, True]
+    assert passed(checks.one_survives(list, 8)) == [False] * 3
+    assert passed(checks.harm_shows(list, "any")) == [False, True, True]
+    assert passed(checks.best_reading(list)) == passed(checks.converged(list))
+    assert passed(checks.converged(list)) == [False, False, True]

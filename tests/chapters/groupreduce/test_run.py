@@ -12,9 +12,11 @@ from pydantic import ValidationError
 
 import spareparts as sp
 from spareparts.chapters.groupreduce import specs
+from spareparts.chapters.groupreduce.parameters import GroupReduceParameters
 from spareparts.chapters.groupreduce.run import (
     compress,
     inspect_compression,
+    read_text,
     survey_matrices,
     time_compression,
     time_large_matrix,
@@ -38,9 +40,12 @@ from spareparts.models.folder import open_language_model, open_translator, save_
 from spareparts.models.language import LanguageModel, WordLstm
 from spareparts.models.tasks.translation import capped_length
 from spareparts.records.sample import Sample
+from spareparts.records.training import Plateau
+from spareparts.study.parameters import validate
 
 TEST = Sample(corpus="toy", split="test", size=40)
 TRAIN = Sample(corpus="toy", split="train")
+VALID = TEST.but(split="valid")
 STATES = TRAIN.but(size=50)
 ON = {"sample": TEST, "counted": [TRAIN], "states": STATES}
 
@@ -166,6 +171,57 @@ def test_an_interrupted_retraining_ends_as_an_unbroken_one(
     resumed = compress.run(spec, replace(broken, progress=lambda n, _: done.append(n)))
     assert done[0] == 7
     np.testing.assert_array_equal(resumed.arrays["loss_change"], straight.arrays["loss_change"])
+
+
+def test_a_retraining_to_a_plateau_is_measured_at_its_best_checkpoint(run, tiny_lstm):
+    recipe = tiny_lstm.recipe.but(decay=Plateau(stalls=2, least_gain=9), checkpoint_every=2)
+    fields = {"method": Svd(bits=16), "rates": [1.9], "sample": VALID.but(size=None)}
+    found = run(compress, specs.Compress, **fields, retraining=recipe.but(learning_rate=0.3))
+    (point,) = found.values["points"]
+    assert point["stalled"] and len(point["valid_losses"]) == 3
+    assert np.log(perplexities(found)[1]) == pytest.approx(min(point["valid_losses"]), abs=0.01)
+
+
+def test_tuning_tests_the_configuration_whose_held_out_loss_is_least(run):
+    grids = [{"stores_mean": (False, True), "blocks": (2, 5)}, {"softmax_share": (0.3, 0.7)}]
+    stages = [[specs.Setting(field=f, values=v) for f, v in grid.items()] for grid in grids]
+    tuning = specs.Tuning(rule="least loss, stage by stage", held_out=VALID, stages=stages)
+    start = GroupReduce(refinements=0)
+    found = run(compress, specs.Compress, method=start, rates=(5, 900), tuning=tuning)
+    (point,) = found.values["points"]
+
+    def alone(sample, blocks, **settings):
+        method = start.but(blocks=blocks)
+        return run(compress, specs.Compress, sample=sample, method=method, rates=(5,), **settings)
+
+    losses = [np.log(perplexities(alone(VALID, **t["settings"]))[1]) for t in point["trials"]]
+    assert [trial["loss"] for trial in point["trials"]] == pytest.approx(losses, abs=1e-3)
+    best, *others = (point["trials"][n]["settings"] for n in (np.argmin(losses[:4]), 4, 5))
+    assert others == [best | {"softmax_share": share} for share in (0.3, 0.7)]
+    chosen = alone(TEST, **point["trials"][np.argmin(losses)]["settings"])
+    np.testing.assert_array_equal(found.arrays["loss_change"], chosen.arrays["loss_change"])
+    assert point["bytes"] * 5 <= found.values["whole_bytes"]
+    with pytest.raises(ValidationError, match="cannot be chosen on toy/valid"):
+        run(compress, specs.Compress, sample=VALID, method=start, rates=(5,), tuning=tuning)
+
+
+def test_a_readers_language_model_is_put_to_their_running_text(
+    folders, tiny_lstm, new_context, tmp_path
+):
+    lines = [f"{line} {'unheard ' * len(line.split())}" for line in texts(TEST)]
+    for split, part in {"valid": lines[:20], "test": lines[20:]}.items():
+        (tmp_path / f"{split}.txt").write_text("\n".join(part))
+    given = {"model": str(folders[tiny_lstm]), "corpus": str(tmp_path), "rates": [4]}
+    (study,) = validate(GroupReduceParameters, given).studies().values()
+    found = compress.run(study.curves()["transform coding"].but(rates=[4]), new_context())
+    model = open_language_model(folders[tiny_lstm], "cpu")
+    wanted = model.surprise(model.encode(lines[20:])).mean().exp().item()
+    assert perplexities(found).tolist() == pytest.approx([wanted] * 2, rel=0.02)
+    check = specs.ReadText(model=study.model, sample=study.subject.held_out)
+    words = sum(len(line.split()) for line in lines[:20])
+    assert read_text.run(check, new_context()).values["unknown"] == words / 2 / (words + 20)
+    with pytest.raises(UserError, match="is running text, so `model` must be a language model"):
+        validate(GroupReduceParameters, given | {"model": None}).studies()
 
 
 def test_the_control_of_retraining_loses_nothing(run):

@@ -1,6 +1,9 @@
 """The rows of the ablation: each method differs from another by one ingredient."""
 
-from spareparts.methods import EXTENDED, GroupReduce, Method, Svd
+from spareparts.methods import EXTENDED, GroupReduce, Method, Svd, TransformCoding
+
+UNEVEN = 0.65
+"""The softmax's share of the budget."""
 
 
 def ladder(blocks: int) -> dict[str, Method]:
@@ -27,4 +30,24 @@ def variations(blocks: int) -> dict[str, Method]:
         "both of these": EXTENDED.but(bits=32, whitened=False),
         "+ whitening": EXTENDED.but(bits=32),
         "+ chosen bits": EXTENDED,
+    }
+
+
+def towards_transform_coding() -> dict[str, tuple[Method, float | None]]:
+    """From the extended method to transform coding, and then that without each of its parts.
+
+    Each method comes with the softmax's share of the budget.
+    """
+    coding, compensated = TransformCoding(), EXTENDED.but(compensated=True)
+    return {
+        "extended": (EXTENDED, None),
+        "+ uneven split": (EXTENDED, UNEVEN),
+        "+ compensation": (compensated, UNEVEN),
+        "the same, with no rank cut": (compensated.but(factored=False), UNEVEN),
+        "transform coding": (coding, UNEVEN),
+        "with an even split": (coding, None),
+        "not restored": (coding.but(restored=0), UNEVEN),
+        "not whitened": (coding.but(whitened=False), UNEVEN),
+        "not rotated or whitened": (coding.but(rotated=False), UNEVEN),
+        "blind to frequency": (coding.but(blocks=1), UNEVEN),
     }

@@ -1,12 +1,35 @@
 """The earlier rules of the claims on GroupReduce, oldest first."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
-from spareparts.report.claims import Amendment, Findings, no_loss
-from spareparts.report.effects import Curves, change, gaps, points
+from spareparts.chapters.groupreduce.report import targets
+from spareparts.report.claims import CHECK_ADDED, Amendment, Findings, Rule, no_loss
+from spareparts.report.effects import Curves, change, gaps, level, points
 from spareparts.report.records import evidence
 
 RATE = 6.6
+ADAM, TRANSLATOR = ["PTB LSTM"], ["IWSLT14 sample"]
+"""The subjects that the earlier rules judged."""
+BEST_CASE = (
+    "It is judged on the LSTM that is trained by SGD, where that is among the subjects, with every "
+    "method at its best on held-out text."
+)
+WHY_BEST_CASE = (
+    "The paper's model is trained by SGD, and our one reading of its refinement does harm."
+)
+
+
+def _gaps_at_both_rates(found: Mapping[str, Curves]) -> Findings:
+    return {
+        f"{name} at {rate:g}×, {when} retraining": evidence(gap, [theirs])
+        for when, methods in found.items()
+        for name, theirs in methods.items()
+        if name != "GroupReduce"
+        for rate, gap in gaps(methods["GroupReduce"], theirs).items()
+        if rate in (RATE, 26)
+    }
 
 
 def _arithmetic_mean_gaps(curves: Curves) -> Findings:
@@ -22,6 +45,50 @@ def _change_in_bleu(curves: Curves) -> Findings:
     return evidence(change(ours, RATE, "BLEU"), [ours]) if RATE in points(ours) else None
 
 
+def _lead_at_one_rate(curves: Curves) -> Findings:
+    (_, ours), *rivals = curves.items()
+    return {
+        name: evidence(level(ours, RATE, "BLEU") - level(theirs, RATE, "BLEU"), [ours])
+        for name, theirs in rivals
+        if RATE in points(ours) and RATE in points(theirs)
+    }
+
+
+def _first_target(curves: Curves) -> Findings:
+    parts = targets.excesses(curves, {20: 3})
+    return {name: evidence(excess, [*curves.values()]) for name, excess in parts.items()}
+
+
+G1 = [CHECK_ADDED]
+G2 = [
+    Amendment(
+        old="GroupReduce is ahead at 6.6× and at 26×, on the LSTM that is trained by Adam.",
+        new=f"It is ahead at 6.6×, where one method must survive and one do harm. {BEST_CASE}",
+        reason="The paper claims 26× only with quantisation, and in float32 SVD and pruning ruin "
+        f"the model there. {WHY_BEST_CASE}",
+        after_results=True,
+        weigh=_gaps_at_both_rates,
+        on=ADAM,
+    )
+]
+G3 = [
+    Amendment(
+        old="Each step helps, with five blocks, no centring, and ranks reallocated when refined.",
+        new=f"Each step helps, and several readings must have been compared. {BEST_CASE}",
+        reason=WHY_BEST_CASE,
+        after_results=True,
+        on=ADAM,
+    )
+]
+G4 = [
+    Amendment(
+        old="Nothing is lost after one epoch of retraining, with 8-bit factors at 26×.",
+        new=f"Nothing is lost once retraining has stalled, with the best bits at 26×. {BEST_CASE}",
+        reason=f"The paper retrains until validation stalls. {WHY_BEST_CASE}",
+        after_results=True,
+        on=ADAM,
+    )
+]
 G5 = [
     Amendment(
         old="The mean gap in perplexity, over the rates that both methods reach, is below zero.",
@@ -30,7 +97,17 @@ G5 = [
         "the same table for several rates.",
         after_results=False,
         weigh=_arithmetic_mean_gaps,
-    )
+        on=ADAM,
+    ),
+    Amendment(
+        old="The factors have 8 bits, and the quantisers a grid for the matrix or for each row.",
+        new="The factors have the best bits, and the quantisers also a grid for each column or "
+        f"group. {BEST_CASE}",
+        reason="We do not know the paper's bits, and four did far better than eight. The "
+        "quantisers were not the strongest of their kind.",
+        after_results=True,
+        on=ADAM,
+    ),
 ]
 G6 = [
     Amendment(
@@ -41,5 +118,28 @@ G6 = [
         after_results=False,
         weigh=_change_in_bleu,
         rule=no_loss("BLEU"),
+        on=TRANSLATOR,
+    ),
+    Amendment(
+        old="At 6.6×, GroupReduce has a higher BLEU than SVD and than pruning.",
+        new="It has, on average over the rates at which the best of the three keeps half of its "
+        "BLEU, on every translator whose methods are at their best on held-out text.",
+        reason="At 6.6× all three had ruined the model.",
+        after_results=True,
+        weigh=_lead_at_one_rate,
+        rule=Rule("lead in BLEU over SVD and pruning at 6.6×", above=0, format="+.1f"),
+        on=TRANSLATOR,
+    ),
+]
+X2 = [
+    Amendment(
+        old="The extended method costs under 3% at 20×, and no rival is better at any rate.",
+        new="Our best method also costs under 5% at 32×. It is transform coding, where a subject "
+        f"has that, and its rivals include GPTQ and bits by frequency. {BEST_CASE}",
+        reason="The rivals were weak, and 32× was our aim from the start. Transform coding was "
+        "designed after the first results, on the validation set of the LSTM trained by Adam.",
+        after_results=True,
+        weigh=_first_target,
+        on=ADAM,
     )
 ]

@@ -4,13 +4,14 @@ from typing import Annotated
 
 from pydantic import Field
 
+from spareparts.chapters.groupreduce.own import own_language_model, own_subject, refuse_running_text
 from spareparts.chapters.groupreduce.study import AIM, ALONE, QUANTISED, TARGET, Study
 from spareparts.chapters.groupreduce.subjects import (
     MethodName,
     SubjectName,
-    own_subject,
     subjects,
 )
+from spareparts.errors import UserError
 from spareparts.experiments.measuring import Rate
 from spareparts.records.language import TrainLanguageModel
 from spareparts.records.training import Seed, Width
@@ -27,6 +28,7 @@ class GroupReduceParameters(OwnParameters):
     sample_seed: Seed = 1
     sentences: Count | None = None
     methods: Some[MethodName] | None = None
+    tuned: bool | None = None
     rates: tuple[Rate, ...] = (2, 3, 3.8, 5, 7.5, 9.8, 14, 40)
     ablation_rates: Some[Rate] = (4, 8, 20)
     blocks: Size = 5
@@ -40,7 +42,12 @@ class GroupReduceParameters(OwnParameters):
 
     def own_model(self) -> Own | None:
         """The reader's model and corpus, if they gave any."""
-        return self.own((subjects()[name].model for name in self.subjects), self.train_seeds[0])
+        models = (subjects()[name].model for name in self.subjects)
+        try:
+            return own_language_model(self) or self.own(models, self.train_seeds[0])
+        except UserError:
+            refuse_running_text(self)
+            raise
 
     def studies(self) -> dict[str, Study]:
         """Each subject's study, under its title."""
@@ -52,5 +59,6 @@ class GroupReduceParameters(OwnParameters):
                 model = catalogue()[model].training(self.train_seeds[0])
             elif isinstance(model, TrainLanguageModel):
                 model = model.but(seed=self.train_seeds[0])
-            studies[subject.title] = Study(subject, model, self)
+            tuned = subject.tuned if self.tuned is None else self.tuned
+            studies[subject.title] = Study(subject, model, self, tuned)
         return studies

@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import Field, PositiveInt, model_validator
 
 from spareparts.errors import UserError
-from spareparts.experiments.measuring import OnMatrices, Rate
+from spareparts.experiments.measuring import OnMatrices, OnSample, Rate
 from spareparts.experiments.pretrained import Pretrained
 from spareparts.groupreduce.compressors import COMPRESSORS
 from spareparts.methods import GroupReduce, Method, Registered, is_whitened
 from spareparts.records.language import TrainLanguageModel
 from spareparts.records.pointwise import Point, Pointwise
-from spareparts.records.spec import Split
+from spareparts.records.sample import Sample
+from spareparts.records.spec import Frozen, Split
 from spareparts.records.timing import Timing
 from spareparts.records.training import Recipe, Train
 from spareparts.registry import Entry
@@ -23,6 +24,43 @@ if TYPE_CHECKING:
     from spareparts.records.record import Measurement, Record
 
 Model = TrainLanguageModel | Train | Pretrained
+Share = Annotated[float, Field(gt=0, lt=1)]
+
+
+class Configuration(Frozen):
+    """A method, and how it is put to a model's matrices. `Compress` explains the fields."""
+
+    method: Method
+    stores_mean: bool
+    softmax_share: Share | None
+
+    def setting(self, field: str) -> object:
+        """One of its own fields, or of its method's."""
+        return (dict(self.method) | dict(self))[field]
+
+    def changed(self, settings: Mapping[str, object]) -> "Configuration":
+        own = {field: value for field, value in settings.items() if field in dict(self)}
+        method = self.method.but(**{f: value for f, value in settings.items() if f not in own})
+        return self.but(method=method, **own)
+
+
+class Setting(Frozen):
+    """The values to try of one field of a `Configuration`, or of its method."""
+
+    field: str
+    values: Annotated[tuple[bool | int | float | str, ...], Field(min_length=1)]
+
+
+Stage = tuple[Setting, ...]
+
+
+class Tuning(Frozen):
+    """How settings are chosen at each rate, before any retraining."""
+
+    rule: Literal["least loss, stage by stage"]
+    """Each stage tries all combinations of its settings on the best configuration so far."""
+    held_out: Sample
+    stages: Annotated[tuple[Stage, ...], Field(min_length=1)]
 
 
 class Compressing(OnMatrices):
@@ -58,6 +96,18 @@ class SurveyMatrices(OnMatrices):
         return run(self, context)
 
 
+class ReadText(OnSample):
+    """Measure a language model on a text, and how much of that text it does not know."""
+
+    kind: Literal["read_text"] = "read_text"
+    verb = "read the text with"
+
+    def run(self, context: "Context") -> "Measurement":
+        from spareparts.chapters.groupreduce.run.read_text import run
+
+        return run(self, context)
+
+
 class Compress(Compressing, Pointwise):
     """Measure the model at each of `rates` that the method can reach."""
 
@@ -70,6 +120,30 @@ class Compress(Compressing, Pointwise):
     """One matrix of an untied model. Rates are then of that matrix alone."""
     retraining: Recipe | None = None
     """How a language model of ours is trained further, with the compressed matrices frozen."""
+    stores_mean: bool = False
+    """Whether each table stores the mean row, within its budget, and compresses what is left."""
+    softmax_share: Share | None = None
+    """Of the budget of an untied model. Without it, each matrix is at the same rate."""
+    tuning: Tuning | None = None
+
+    @property
+    def configuration(self) -> Configuration:
+        """The one that is measured, or from which tuning starts."""
+        return Configuration(**{name: dict(self)[name] for name in Configuration.model_fields})
+
+    def compared(self) -> tuple[Method, ...]:
+        settings = [each for stage in self.tuning.stages for each in stage] if self.tuning else []
+        changes = ({each.field: value} for each in settings for value in each.values)
+        return self.method, *(self.configuration.changed(each).method for each in changes)
+
+    def samples(self) -> tuple[Sample, ...]:
+        return *super().samples(), *([self.tuning.held_out] if self.tuning else [])
+
+    @model_validator(mode="after")
+    def _is_not_tuned_on_its_test(self) -> "Compress":
+        if self.tuning and self.tuning.held_out.source == self.sample.source:
+            raise ValueError(f"settings cannot be chosen on {self.sample.source}, which tests them")
+        return self
 
     @model_validator(mode="after")
     def _can_retrain(self) -> "Compress":
@@ -79,7 +153,11 @@ class Compress(Compressing, Pointwise):
 
     def label(self) -> str:
         what = [self.model.label(), "centred" * self.centred, self.only]
-        how = [f"by {_named(self.method)}", "retrained" if self.retraining else None]
+        how = [
+            f"by {_named(self.method)}",
+            self.tuning and "tuned",
+            self.retraining and "retrained",
+        ]
         return " ".join(filter(None, what + how))
 
     def title(self) -> str:

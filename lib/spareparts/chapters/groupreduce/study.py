@@ -1,14 +1,14 @@
 """The specs that one subject stands for."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from spareparts.chapters.groupreduce.specs import Compress, Model
+from spareparts.chapters.groupreduce.specs import Compress, Model, Tuning
 from spareparts.chapters.groupreduce.subjects import Subject
+from spareparts.chapters.groupreduce.tuning import stages
 from spareparts.groupreduce.compressors import COMPRESSORS, method_named
 from spareparts.methods import GroupReduce, Method, is_whitened
-from spareparts.records.language import TrainLanguageModel
 
 if TYPE_CHECKING:
     from spareparts.chapters.groupreduce.parameters import GroupReduceParameters
@@ -17,6 +17,9 @@ ALONE, QUANTISED = 6.6, 26.0
 """The paper's two rates on One Billion Word."""
 TARGET, AIM = 20.0, 32.0
 """Our own."""
+TUNED_BITS = "GroupReduce quantised"
+STATED = {"-bit": "bits", "clipped": "clipped"}
+"""Words in a compressor's name, and the settings that they fix."""
 
 
 @dataclass(frozen=True)
@@ -26,13 +29,23 @@ class Study:
     subject: Subject
     model: Model
     p: "GroupReduceParameters"
+    tuned: bool
+
+    @property
+    def untuned(self) -> "Study":
+        """The same subject, with each method at its defaults."""
+        return replace(self, tuned=False)
+
+    @property
+    def quantised(self) -> str:
+        """The name of GroupReduce with quantisation: at tuned bits, or else at eight."""
+        return TUNED_BITS if TUNED_BITS in self.methods else "GroupReduce 8-bit"
 
     @property
     def family(self) -> str:
-        """`lstm`, `translator` or `gpt2`."""
-        if isinstance(self.model, TrainLanguageModel):
-            return "lstm"
-        return "gpt2" if dict(self.model).get("family") == "gpt2" else "translator"
+        """`lstm`, `translator`, or `gpt2` for any Transformer language model."""
+        families = {"lstm": "lstm", "gpt2": "gpt2", "llama": "gpt2"}
+        return families.get(self.model.lineage().family, "translator")
 
     @property
     def methods(self) -> dict[str, Method]:
@@ -59,13 +72,41 @@ class Study:
         }
 
     def compress(
-        self, methods: Mapping[str, Method], rates: Iterable[float], **fields: Any
+        self,
+        methods: Mapping[str, Method],
+        rates: Iterable[float],
+        kept: Collection[str] = (),
+        **fields: Any,
     ) -> dict[str, Compress]:
-        """A spec for each of these methods, at these rates."""
+        """A spec for each of these methods, at these rates. Tuning leaves the `kept` fields."""
         rates = tuple(sorted(set(rates)))
         return {
-            name: Compress(**self.on(method), method=method, rates=rates, **fields)
+            name: Compress(
+                **self.on(method), **self._tuning(name, method, kept), rates=rates, **fields
+            )
             for name, method in methods.items()
+        }
+
+    def _tuning(self, name: str, method: Method, kept: Collection[str]) -> dict[str, Any]:
+        """The fields `method` and `tuning`. What a method's name states is not tuned."""
+        if not self.tuned:
+            return {"method": method}
+        kept = [*kept, *(field for word, field in STATED.items() if word in name)]
+        tuning = Tuning(
+            rule="least loss, stage by stage",
+            held_out=self.subject.held_out.seeded(self.p.sample_seed),
+            stages=stages(method, self.family != "lstm", kept),
+        )
+        if isinstance(method, GroupReduce) and "refinements" not in kept:
+            method = method.but(refinements=0)  # the blocks are chosen before their refinement
+        return {"method": method, "tuning": tuning}
+
+    def retrained(self, *names: str) -> dict[str, Compress]:
+        """Those of these methods (by default, of all) that the subject retrains."""
+        return {
+            name: curve.but(rates=rates, retraining=self.subject.retraining)
+            for name, curve in self.curves().items()
+            if (rates := self.subject.retrained.get(name)) and name in (names or self.methods)
         }
 
     def curves(self, *names: str) -> dict[str, Compress]:

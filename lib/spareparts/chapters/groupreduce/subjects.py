@@ -1,9 +1,9 @@
 """The models whose matrices are studied, each with its text: a profile's `matrix_subjects`."""
 
 from functools import cache
-from typing import Annotated
+from typing import Annotated, Literal
 
-from pydantic import AfterValidator, PositiveInt
+from pydantic import AfterValidator, Field, PositiveInt
 
 from spareparts.experiments.measuring import Rate
 from spareparts.experiments.pretrained import Pretrained
@@ -13,7 +13,6 @@ from spareparts.records.sample import Sample
 from spareparts.records.spec import Frozen
 from spareparts.records.training import Recipe, Train
 from spareparts.study.catalogue import BaselineName, from_profiles
-from spareparts.study.own_parameters import MOST_COUNTED, TITLE, Own
 from spareparts.study.parameters import one_of
 
 MethodName = Annotated[str, AfterValidator(lambda name: COMPRESSORS.entry(name).name)]
@@ -28,46 +27,33 @@ class Subject(Frozen):
     test: Sample
     counted: tuple[Sample, ...]
     states: Sample
+    held_out: Sample
+    tuned: bool = False
+    """Whether each method's settings are chosen on `held_out`, or are its defaults."""
     centred: bool = False
+    """Whether the model's mean row is moved into its positions' embedding."""
     methods: tuple[MethodName, ...]
 
-
-class LstmSubject(Subject):
-    """A language model of ours, to which the questions beyond the curves are put."""
-
-    model: TrainLanguageModel
-    variations: bool = True
-    """Whether its ablation goes beyond the paper's ingredients."""
-    retraining: Recipe
-    retrained: tuple[MethodName, ...]
-    apart: tuple[MethodName, ...]
+    # The questions beyond the curves, each put only to a subject that has its field.
+    ablation: Literal["ladder", "variations"] | None = None
+    """Of the paper's ingredients, or of our extension's too."""
+    explained: bool = False
+    """Whether transform coding is taken apart."""
+    retraining: Recipe | None = None
+    retrained: dict[MethodName, tuple[Rate, ...]] = Field(default={})
+    apart: tuple[MethodName, ...] = ()
     """These also compress the embedding alone, and the softmax alone."""
-    inspected: dict[MethodName, Rate]
-    bands: tuple[PositiveInt, ...]
-    cutoffs: tuple[PositiveInt, ...]
-    """Of the adaptive softmax that is trained beside it."""
-    timed: PositiveInt
+    inspected: dict[MethodName, Rate] = Field(default={})
+    bands: tuple[PositiveInt, ...] = (100, 500, 2000, 5000)
+    cutoffs: tuple[PositiveInt, ...] = ()
+    """Of the adaptive softmax that is trained beside it, as a tied model is."""
+    timed: PositiveInt | None = None
     """The test sentences in each round of a timing."""
 
 
 @cache
 def subjects() -> dict[str, Subject]:
-    return {
-        name: (LstmSubject if "retraining" in fields else Subject)(**fields)
-        for name, fields in from_profiles("matrix_subjects").items()
-    }
-
-
-def own_subject(own: Own) -> Subject:
-    """A reader's model and corpus."""
-    return Subject(
-        title=TITLE,
-        model=own.model,
-        test=own.sample("test"),
-        counted=(own.sample("train", MOST_COUNTED),),
-        states=own.sample("train"),
-        methods=("SVD", "pruning", "GroupReduce", "per-row", "GroupReduce 8-bit", "extended"),
-    )
+    return {name: Subject(**fields) for name, fields in from_profiles("matrix_subjects").items()}
 
 
 SubjectName = Annotated[str, one_of(subjects, "subject")]

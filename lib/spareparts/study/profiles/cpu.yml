@@ -199,9 +199,9 @@ head_subjects:
     calibration: {corpus: mrpc, split: train, size: 1000}
 
 matrix_subjects:
-  ptb: &ptb
+  ptb:
     title: PTB LSTM
-    model:
+    model: &ptb-by-adam
       corpus: ptb
       seed: 1
       model: {layers: 2, width: 200}
@@ -216,20 +216,23 @@ matrix_subjects:
         label_smoothing: 0
         clip_norm: 1
     release: ptb-lstm
-    test: {corpus: ptb, split: test}
-    counted: [{corpus: ptb, split: train}]
-    states: {corpus: ptb, split: train, size: 2000}
+    <<: &ptb
+      test: {corpus: ptb, split: test}
+      counted: [{corpus: ptb, split: train}]
+      states: {corpus: ptb, split: train, size: 2000}
+      held_out: {corpus: ptb, split: valid, size: 1000}
     methods: [SVD, pruning, sparse codes, GroupReduce, extended float32, SVD 4-bit, pruning 4-bit,
               sparse codes 4-bit, uniform, per-row, per-row clipped, product, product 6-bit,
               product 4-bit, GroupReduce 8-bit, GroupReduce 4-bit, extended, GroupReduce unrefined,
               GroupReduce 8-bit unrefined]
+    ablation: variations
     retraining: {<<: *ptb-recipe, updates: 830, learning_rate: 2e-3, warmup: 50}
-    retrained: [SVD, pruning, sparse codes, GroupReduce, per-row, product, GroupReduce 8-bit, extended,
-                GroupReduce unrefined, GroupReduce 8-bit unrefined]
+    retrained: {SVD: &both [6.6, 26], pruning: *both, sparse codes: *both, GroupReduce: *both,
+                per-row: *both, product: *both, GroupReduce 8-bit: *both, extended: *both,
+                GroupReduce unrefined: *both, GroupReduce 8-bit unrefined: *both}
     apart: [GroupReduce, extended]
     inspected: {SVD: 6.6, GroupReduce: 6.6, per-row: 6.6, GroupReduce 8-bit: 26, product: 26,
                 extended: 26}
-    bands: [100, 500, 2000, 5000]
     cutoffs: [2000]
     timed: 400
   ptb-sgd:
@@ -253,15 +256,42 @@ matrix_subjects:
         label_smoothing: 0
         clip_norm: 0.25
     release: ptb-lstm-sgd
-    retraining: {<<: *zaremba, updates: 27888, learning_rate: 2, decay: {stalls: 3}}
-  iwslt:
+    tuned: true
+    methods: [SVD, pruning, GroupReduce, GroupReduce quantised, uniform, per-row, per-column,
+              per-group, GPTQ, sparse codes 4-bit, product, bits by frequency, extended compensated,
+              transform coding]
+    ablation: ladder
+    explained: true
+    # From a tenth of the first rate, for twenty epochs at most.
+    retraining: {<<: *zaremba, updates: 46480, learning_rate: 2, decay: {stalls: 3}}
+    retrained: {SVD: [6.6], pruning: [6.6], GroupReduce: [6.6], GroupReduce quantised: [26]}
+    apart: [GroupReduce, transform coding]
+    inspected: {SVD: 6.6, GroupReduce: 6.6, GPTQ: 6.6, GroupReduce quantised: 26, product: 26,
+                transform coding: 26}
+    timed: 400
+  ptb-tuned:
+    <<: *ptb
+    title: PTB LSTM by Adam, tuned
+    model: *ptb-by-adam
+    tuned: true
+    methods: [GroupReduce quantised, per-group, GPTQ, bits by frequency, extended compensated,
+              transform coding]
+    explained: true
+  iwslt: &iwslt-table
     title: IWSLT14 sample
     model: iwslt
     test: {corpus: iwslt14-de-en-60k, split: test, size: 2000}
     counted: [{corpus: iwslt14-de-en-60k, split: train}]
     states: {corpus: iwslt14-de-en-60k, split: train, size: 2000}
+    held_out: {corpus: iwslt14-de-en-60k, split: valid, size: 500}
     methods: [SVD, pruning, sparse codes, GroupReduce, uniform, per-row, product, product 4-bit,
               GroupReduce 8-bit, extended, extended unwhitened, GroupReduce unrefined]
+  iwslt-tuned: &tuned-table
+    <<: *iwslt-table
+    title: IWSLT14 sample, tuned
+    tuned: true
+    methods: [SVD, pruning, GroupReduce, GroupReduce quantised, per-row, per-group, GPTQ, product,
+              bits by frequency, extended compensated, transform coding]
   distilgpt2: &distilgpt2
     title: DistilGPT2
     model: {family: gpt2, name: distilbert/distilgpt2}
@@ -271,6 +301,7 @@ matrix_subjects:
       - {corpus: wmt14-en-de-20k, split: train}
       - {corpus: mnli-sample, split: train}
     states: {corpus: newstest-en-fr, split: test, size: 500}
+    held_out: {corpus: newstest-en-fr, split: test, size: 200}
     methods: [SVD, pruning, GroupReduce, uniform, per-row, product, GroupReduce 8-bit, extended,
               extended unwhitened, GroupReduce unrefined]
   distilgpt2-centred:

@@ -49,9 +49,9 @@ head_subjects:
     timed: 64
 
 matrix_subjects:
-  toy-lstm:
+  toy-lstm: &toy-lstm
     title: Toy LSTM
-    model:
+    model: &toy-by-adam
       corpus: toy
       seed: 1
       model: {layers: 1, width: 64}
@@ -62,21 +62,40 @@ matrix_subjects:
     test: *test
     counted: &counted [{corpus: toy, split: train}]
     states: *calibration
+    held_out: &few {corpus: toy, split: valid, size: 50}
     methods: [SVD, pruning, GroupReduce, per-row, GroupReduce 8-bit, extended]
-    variations: false
+    ablation: ladder
     retraining: {<<: *lstm-recipe, updates: 20, learning_rate: 1e-2, warmup: 2}
-    retrained: [SVD, GroupReduce, GroupReduce 8-bit]
+    retrained: {SVD: &both [6.6, 26], GroupReduce: *both, GroupReduce 8-bit: *both}
     apart: [GroupReduce]
     inspected: {GroupReduce: 6.6}
     bands: [10, 50]
     cutoffs: [50]
     timed: 100
+  # Not in the demo's book. It has all that `ptb-sgd` has.
+  toy-sgd:
+    <<: *toy-lstm
+    title: Toy LSTM by SGD
+    model:
+      <<: *toy-by-adam
+      uniform: 0.1
+      recipe: &toy-sgd
+        {<<: *lstm-recipe, optimiser: sgd, updates: 400, learning_rate: 20, warmup: 0, dropout: 0,
+         clip_norm: 0.25, checkpoint_every: 50, decay: {steady: 4, factor: 0.5}}
+    tuned: true
+    methods: [SVD, pruning, GroupReduce, GroupReduce quantised, per-group, GPTQ, transform coding]
+    explained: true
+    retraining:
+      {<<: *toy-sgd, learning_rate: 2, checkpoint_every: 20, decay: {stalls: 2, least_gain: 0.02}}
+    retrained: {SVD: [6.6], GroupReduce: [6.6], GroupReduce quantised: [26]}
+    cutoffs: []
   toy:
     title: Toy language
     model: toy
     test: *test
     counted: *counted
     states: *calibration
+    held_out: *few
     methods: [SVD, pruning, GroupReduce]
   toy-gpt2: &gpt2
     title: Tiny GPT-2
@@ -84,6 +103,7 @@ matrix_subjects:
     test: *test
     counted: *counted
     states: *calibration
+    held_out: *few
     methods: [extended]
   toy-gpt2-centred:
     <<: *gpt2

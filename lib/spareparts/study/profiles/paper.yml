@@ -152,13 +152,17 @@ matrix_subjects:
     test: {corpus: ptb, split: test}
     counted: [{corpus: ptb, split: train}]
     states: {corpus: ptb, split: train}
-    methods: &methods [SVD, pruning, sparse codes, GroupReduce, uniform, per-row, product,
-                       GroupReduce 8-bit, extended]
-    retraining: {<<: *ptb-recipe, updates: 4150, learning_rate: 5e-4}
-    retrained: *methods
+    held_out: {corpus: ptb, split: valid}
+    tuned: true
+    methods: &methods [SVD, pruning, sparse codes, GroupReduce, uniform, per-row, per-group,
+                       GPTQ, product, GroupReduce quantised, bits by frequency, extended,
+                       transform coding]
+    ablation: variations
+    explained: true
+    retraining: {<<: *ptb-recipe, learning_rate: 5e-4, decay: {stalls: 3}}
+    retrained: {SVD: [6.6], pruning: [6.6], GroupReduce: [6.6], GroupReduce quantised: [26]}
     apart: [GroupReduce, extended]
-    inspected: {SVD: 6.6, GroupReduce: 6.6, per-row: 6.6, GroupReduce 8-bit: 26, extended: 26}
-    bands: [100, 500, 2000, 5000]
+    inspected: {SVD: 6.6, GroupReduce: 6.6, per-row: 6.6, GroupReduce quantised: 26, extended: 26}
     cutoffs: [2000]
     timed: 400
   iwslt14:
@@ -167,6 +171,8 @@ matrix_subjects:
     test: {corpus: iwslt14-de-en, split: test}
     counted: [{corpus: iwslt14-de-en, split: train}]
     states: {corpus: iwslt14-de-en, split: train, size: 10000}
+    held_out: {corpus: iwslt14-de-en, split: valid, size: 2000}
+    tuned: true
     methods: *methods
 
 baselines:

@@ -1,12 +1,18 @@
 """Figures of quality against the rate of compression."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
 
 import pandas as pd
 from matplotlib.axes import Axes
 
+from spareparts.chapters.groupreduce.report.grouping import (
+    MOST_CURVES,
+    chunks,
+    grouped,
+    method_styles,
+)
 from spareparts.records.record import Record
 from spareparts.report.claims import no_loss
 from spareparts.report.effects import (
@@ -20,17 +26,14 @@ from spareparts.report.effects import (
 )
 from spareparts.report.figures import Drawing
 from spareparts.report.intervals import Interval, columns_of, percentiles
+from spareparts.report.labels import label_lines, mark_paper
 from spareparts.report.plots import band
-from spareparts.report.records import asked
 from spareparts.report.tables import Row
 from spareparts.report.theme import (
     BLACK,
     GREY,
-    LINES,
     colour,
-    legend_above,
     panels,
-    styles,
     subplots,
 )
 
@@ -43,87 +46,100 @@ LABELS = {
     "BLEU": "BLEU",
     "recall": "recall of rare words (%)",
 }
-MARKERS = dict(
-    zip(
-        ["GroupReduce", "extended", "SVD", "pruning", "sparse", "uniform", "per-row", "product"],
-        "oDs^vPX*",
-        strict=True,
-    )
-)
+PAPER = 6.6, 100 * (32.47 / 31.04 - 1)
+"""The rate and the percent of perplexity that the paper reports on One Billion Word."""
+UNITS = {"perplexity": "%", "BLEU": "BLEU points", "recall": "percentage points"}
 
 
-def method_styles(names: Iterable[str]) -> dict[str, dict[str, Any]]:
-    """Variants of one of our methods share its colour and marker, and differ in their lines."""
-    families = {name: name.split()[0] for name in names}
-    found = styles(dict.fromkeys(families.values()))
-    seen: list[str] = []
-    for family in found.keys() & MARKERS.keys():
-        found[family] |= {"marker": MARKERS[family], "ls": "-"}
-    each = {}
-    for name, family in families.items():
-        laps, line = divmod(seen.count(family), len(LINES))
-        variant = {"ls": LINES[line]} if family in seen else {}
-        each[name] = found[family] | variant | ({"marker": "<>h"[laps % 3]} if laps else {})
-        seen.append(family)
-    return each
+class Panel(NamedTuple):
+    """Some of a subject's methods. With `against`, their differences from that one."""
+
+    subject: str
+    title: str
+    names: list[str]
+    against: str | None = None
 
 
 def draw(
     subjects: Mapping[str, Curves], metric: Metric = "perplexity", against: str | None = None
 ) -> Drawing:
-    """For each subject, a panel of the methods that store float32, and one of the others.
+    """For each subject, a panel for each kind of method.
 
-    With `against`, one panel has all the methods, and the other their differences from that one.
+    With `against`, each panel has that method, and beside it are the others' differences from it.
     """
-    paired = bool(against) and all(len(curves) > 1 for curves in subjects.values())
-    figure, grid = subplots(
-        2 * len(subjects), height=5.4 * len(subjects), sharex=True, sharey=not paired
-    )
-    rows = []
-    for (title, curves), pair in zip(subjects.items(), grid.reshape(-1, 2), strict=True):
-        if against and paired:
-            found = _draw_paired(pair, title, curves, metric, against)
+    cases = [panel for each in subjects.items() for panel in _panels(*each, against)]
+    columns = min(2, len(cases))
+    count = math.ceil(len(cases) / columns)
+    figure, grid = subplots(count, columns, height=2.75 * count + 0.2, squeeze=False)
+    for axes in grid.flat[len(cases) :]:
+        axes.remove()
+    rows: dict[tuple[str, str], list[Row]] = {}
+    for n, (axes, panel) in enumerate(zip(grid.flat, cases, strict=False)):
+        curves, title = subjects[panel.subject], panel.title
+        if panel.against:
+            for name, gaps in _draw_differences(axes, curves, panel, metric).items():
+                for row, (rate, gap) in zip(rows[panel.subject, name], gaps, strict=False):
+                    row |= {"against": against, "its rate": rate, "difference": gap}
         else:
-            found = _draw_by_bits(pair, title, curves, metric)
-        rows += [{"subject": title, "method": name} | r for name in curves for r in found[name]]
-        for axes in pair:
-            axes.label_outer()
-            if axes.get_legend_handles_labels()[0]:
-                axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize=7, handlelength=3)
-    return figure, pd.DataFrame(rows)
+            found = _draw_scores(axes, {name: curves[name] for name in panel.names}, metric)
+            rows |= {(panel.subject, name): each for name, each in found.items()}
+            axes.set_ylabel("" if n % columns else LABELS[metric])
+        if len(subjects) > 1 or not title:
+            title = f"{panel.subject}\n{title}".strip()
+        axes.set(title=title, xlabel=RATE if n >= len(cases) - columns else "")
+        label_lines(axes)
+    return figure, pd.DataFrame(
+        {"subject": subject, "method": name} | row
+        for subject, curves in subjects.items()
+        for name in curves
+        for row in rows[subject, name]
+    )
 
 
-def _draw_by_bits(
-    pair: Sequence[Axes], title: str, curves: Curves, metric: Metric
-) -> dict[str, list[Row]]:
-    rows, kinds = {}, {True: "numbers in float32", False: "numbers in few bits"}
-    for axes, (floats, kind) in zip(pair, kinds.items(), strict=True):
-        names = [n for n in curves if (getattr(asked(curves[n]).method, "bits", 0) == 32) == floats]
-        for name, style in method_styles(names).items():
-            rows[name] = _plot(axes, curves[name], metric, label=name, **style)
-        _frame(axes, next(iter(curves.values())), metric)
-        axes.set(title=f"{title}: {kind}", ylabel=LABELS[metric])
+def _panels(subject: str, curves: Curves, against: str | None) -> Iterator[Panel]:
+    if not against or against not in curves or len(curves) < 2:
+        yield from (Panel(subject, *group) for group in grouped(curves))
+        return
+    for names in chunks([name for name in curves if name != against], MOST_CURVES - 1):
+        yield Panel(subject, "", [against, *names])
+        yield Panel(subject, f"Difference from {against}", [against, *names], against)
+
+
+def _draw_scores(axes: Axes, curves: Curves, metric: Metric) -> dict[str, list[Row]]:
+    rows = {
+        name: _plot(axes, curves[name], metric, label=name, **style)
+        for name, style in method_styles(curves).items()
+    }
+    _frame(axes, next(iter(curves.values())), metric)
+    if metric == "perplexity":
+        least = {n: min(row["change"].value for row in each) for n, each in rows.items() if each}
+        if ruined := [name for name, rise in least.items() if rise > HIGHEST_RISE]:
+            note = "\n".join(["ruined at every rate:", *ruined])
+            axes.text(0.98, 0.02, note, transform=axes.transAxes, ha="right", va="bottom", size=8)
+    if "GroupReduce" in curves and metric == "perplexity":
+        mark_paper(axes, "paper", *PAPER)
+    elif "GroupReduce" in curves:
+        mark_paper(axes, "paper: from 5×", x=5)
+    elif any(name.startswith("GroupReduce") for name in curves):
+        mark_paper(axes, "paper: 26×", x=26)
     return rows
 
 
-def _draw_paired(
-    pair: Sequence[Axes], title: str, curves: Curves, metric: Metric, against: str
-) -> dict[str, list[Row]]:
-    (upper, lower), rows = pair, {}
-    for name, style in method_styles(curves).items():
-        rows[name] = _plot(upper, curves[name], metric, label=name, **style)
-        if name != against and (gaps := differences(curves[name], curves[against], metric)):
-            _band(lower, {rate: gap for rate, (_, gap) in gaps.items()}, **style)
-            for row, (rate, gap) in zip(rows[name], gaps.values(), strict=True):
-                row |= {"against": against, "its rate": rate, "difference": gap}
-    _frame(upper, curves[against], metric)
-    upper.set(title=title, ylabel=LABELS[metric])
-    lower.axhline(0, color=GREY, lw=0.6, zorder=1)
-    unit = "perplexity (%)" if metric == "perplexity" else f"{metric} (points)"
-    lower.set(title=f"Difference from {against}, at its nearest size", xlabel=RATE, ylabel=unit)
-    if lower.dataLim.y1 > 100:
-        lower.set_yscale("symlog", linthresh=1, linscale=0.4)
-    return rows
+def _draw_differences(
+    axes: Axes, curves: Curves, panel: Panel, metric: Metric
+) -> dict[str, list[tuple[float, Interval]]]:
+    (_, _), *others = method_styles(panel.names).items()
+    found = {}
+    for name, style in others:
+        gaps = differences(curves[name], curves[panel.names[0]], metric)
+        _band(axes, {rate: gap for rate, (_, gap) in gaps.items()}, label=name, **style)
+        found[name] = list(gaps.values())
+    _rate_axis(axes)
+    axes.axhline(0, color=GREY, lw=0.6, zorder=1)
+    axes.set_ylabel(f"{metric} ({UNITS[metric]})")
+    if axes.dataLim.y1 > 100:
+        axes.set_yscale("symlog", linthresh=1, linscale=0.4)
+    return found
 
 
 def differences(
@@ -150,11 +166,11 @@ def draw_apart(subjects: Mapping[str, Mapping[str, Curves]]) -> Drawing:
         name, curves = cases[title]
         for (only, record), line, marker in zip(curves.items(), ("--", "-"), "so", strict=True):
             style = {"color": colour(name.split()[0]), "ls": line, "marker": marker}
-            found = _plot(axes, record, "perplexity", label=f"{name}, {only}", **style)
+            found = _plot(axes, record, "perplexity", label=only, **style)
             rows += [{"panel": title, "matrix": only} | row for row in found]
         _frame(axes, record, "perplexity")
         axes.set_ylabel(LABELS["perplexity"])
-    legend_above(figure, columns=2)
+        label_lines(axes)
     return figure, pd.DataFrame(rows)
 
 
@@ -167,6 +183,9 @@ def _plot(axes: Axes, record: Record, metric: Metric, **style: Any) -> list[Row]
             "parameters": measured(record)[rate]["parameters"],
             metric: level(record, rate, metric)[0],
             "change": percentiles(change(record, rate, metric)),
+            "unit of change": UNITS[metric],
+            "rate asked for": rate,
+            f"uncompressed {metric}": levels(record, metric)[0, 0],
         }
         for stored, rate in distinct(record).items()
     ]
@@ -177,6 +196,8 @@ def _plot(axes: Axes, record: Record, metric: Metric, **style: Any) -> list[Row]
 
 def _band(axes: Axes, changes: Mapping[float, Interval], start: float = 0, **style: Any) -> None:
     """Changes from `start`, which is a score if it is not 0. A lone point gets a bar."""
+    if not changes:
+        return
     x, lone = list(changes), len(changes) == 1
     floor = 0 if start else -math.inf  # the interval is of the change, and no score is negative
     if lone:
@@ -186,17 +207,25 @@ def _band(axes: Axes, changes: Mapping[float, Interval], start: float = 0, **sty
     band(axes, x, changes.values(), alpha=0.15, start=start, floor=floor, **style)
 
 
-def _frame(axes: Axes, record: Record, metric: Metric) -> None:
-    """The axes' scales, a grey line at the uncompressed score, and a dotted one at the margin."""
+def _rate_axis(axes: Axes) -> None:
     axes.set(xscale="log", xlabel=RATE)
     axes.set_xticks(TICKS, [f"{tick:g}" for tick in TICKS])
+    axes.minorticks_off()
+
+
+def _frame(axes: Axes, record: Record, metric: Metric) -> None:
+    """The axes' scales, a grey line at the uncompressed score, and a dotted one at the margin."""
+    _rate_axis(axes)
     original = 0 if metric == "perplexity" else levels(record, metric)[0, 0]
     axes.axhline(original, color=GREY, lw=0.6, zorder=1)
     if metric == "perplexity":
         axes.set_yscale("symlog", linthresh=1, linscale=0.4)
-        axes.set(ylim=(-1, HIGHEST_RISE), yticks=[0, 1, 5, 10, 100, HIGHEST_RISE])
+        least = min(-1, 1.5 * axes.dataLim.y0)
+        axes.set(ylim=(least, HIGHEST_RISE), yticks=[0, 1, 5, 10, 100, HIGHEST_RISE])
         axes.yaxis.set_major_formatter("{x:,g}")
         axes.axhline(no_loss(metric).below, color=BLACK, ls=":", lw=0.8)
-    elif metric == "BLEU":
+    elif original:
+        axes.set_ylim(0, max(1.25 * original, axes.dataLim.y1))
+    if metric == "BLEU":
         axes.axhline(original + no_loss(metric).above, color=BLACK, ls=":", lw=0.8)
     axes.minorticks_off()

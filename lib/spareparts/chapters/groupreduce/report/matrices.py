@@ -10,9 +10,10 @@ from spareparts.records.record import Record
 from spareparts.report.effects import Curves, levels, points
 from spareparts.report.figures import Drawing
 from spareparts.report.intervals import percentiles
+from spareparts.report.labels import label_lines
 from spareparts.report.records import asked
 from spareparts.report.tables import Row
-from spareparts.report.theme import colour, legend_above, palette, panels, subplots
+from spareparts.report.theme import colour, palette, panels, subplots
 
 PLOTTED_RANKS = 200
 
@@ -47,11 +48,11 @@ def draw_counts(surveys: Mapping[str, Record]) -> Drawing:
         found = {"subject": title, "rank": ranks, "count": counts[ranks - 1], "text (%)": covered}
         frames.append(frame := pd.DataFrame(found))
         left.loglog("rank", "count", data=frame[frame["count"] > 0], color=shade, label=title)
-        right.plot(100 * ranks / len(counts), covered, color=shade)
+        right.plot(100 * ranks / len(counts), covered, color=shade, label=title)
     left.set(xlabel="rank by frequency", ylabel="count")
     left.locator_params("x", numticks=3)
     right.set(xlabel="most frequent words (% of all)", ylabel="share of the text (%)")
-    legend_above(figure)
+    label_lines(right)
     return figure, pd.concat(frames, ignore_index=True)
 
 
@@ -72,7 +73,7 @@ def draw_spectra(surveys: Mapping[str, Record]) -> Drawing:
             line = "-" if kind == "plain" else "--"
             axes.plot("rank", "error (%)", line, data=frame, color=colour(method), label=kind)
         axes.set(xlabel="rank kept", ylabel="squared error (%)")
-    legend_above(figure)
+        label_lines(axes)
     return figure, pd.concat(frames, ignore_index=True)
 
 

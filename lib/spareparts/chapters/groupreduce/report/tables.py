@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import takewhile
+from typing import Any
 
 import numpy as np
 
@@ -40,10 +41,18 @@ def score_rows(curves: Curves, rates: Sequence[float]) -> Iterator[Row]:
         yield {"method": name} | {f"{rate:g}×": level(record, rate)[0] for rate in reached}
 
 
+def rise_rows(curves: Curves, rates: Sequence[float]) -> Iterator[Row]:
+    """The percent by which each method raises perplexity at these rates."""
+    for name, record in curves.items():
+        reached = [rate for rate in rates if rate in points(record)]
+        yield {"method": name} | {f"{r:g}×": percentiles(change(record, r)) for r in reached}
+
+
 def retraining_rows(before: Curves, after: Curves, control: Record) -> Iterator[Row]:
     """Perplexities, and the change from the control after retraining."""
     original, retrained = levels(control)
-    yield {"method": "uncompressed", "before": original[0], "after": retrained[0]}
+    unchanged = {"method": "uncompressed", "before": original[0], "after": retrained[0]}
+    yield unchanged | _course(*points(control).values())
     for rate in sorted({rate for record in after.values() for rate in points(record)}):
         for name, record in after.items():
             if rate in points(record):
@@ -53,7 +62,14 @@ def retraining_rows(before: Curves, after: Curves, control: Record) -> Iterator[
                     "before": level(before[name], rate)[0],
                     "after": level(record, rate)[0],
                     "change (%)": percentiles(change(record, rate, base=retrained)),
-                }
+                } | _course(points(record)[rate])
+
+
+def _course(point: Mapping[str, Any]) -> Row:
+    """How long a retraining to a plateau went on."""
+    if "stalled" not in point:
+        return {}
+    return {"epochs": len(point["valid_losses"]), "stalled": point["stalled"]}
 
 
 def design_rows(

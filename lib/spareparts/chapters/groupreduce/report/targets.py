@@ -1,17 +1,24 @@
-"""Our own targets for the extended method."""
+"""Our own targets for our best method."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 import numpy as np
 
+from spareparts.records.record import Record
 from spareparts.report.claims import Rule
 from spareparts.report.effects import Curves, change, gaps, points
 from spareparts.report.intervals import percentiles
 from spareparts.report.tables import Row
 
-OURS = "extended"
+OURS = ("transform coding", "extended")
+"""The first of these that a subject has is judged. Neither is a rival, nor are their variants."""
 TIE = 0.5
 """The percent of perplexity by which it may trail a rival, and still be as good."""
+
+
+def judged(names: Collection[str]) -> str | None:
+    """Our best method among these."""
+    return next((ours for ours in OURS if ours in names), None)
 
 
 def against_rivals(curves: Curves) -> dict[str, np.ndarray]:
@@ -20,28 +27,39 @@ def against_rivals(curves: Curves) -> dict[str, np.ndarray]:
         f"{name} at {rate:g}×": gap
         for name, record in curves.items()
         if not name.startswith(OURS)
-        for rate, gap in gaps(curves[OURS], record).items()
+        for rate, gap in gaps(_ours(curves), record).items()
     }
 
 
-def excesses(curves: Curves, rate: float, allowed: float) -> dict[str, np.ndarray]:
-    """How far each part of the target is overstepped. None, if the rate is out of reach."""
-    if rate not in points(curves[OURS]):
+def excesses(curves: Curves, allowances: Mapping[float, float]) -> dict[str, np.ndarray]:
+    """How far each part of the target is overstepped. None, if a rate is out of reach."""
+    if not allowances.keys() <= points(_ours(curves)).keys():
         return {}
-    rivals = {name: gap - TIE for name, gap in against_rivals(curves).items()}
-    return {f"the uncompressed model at {rate:g}×": change(curves[OURS], rate) - allowed} | rivals
+    return {
+        f"the uncompressed model at {rate:g}×": change(_ours(curves), rate) - allowed
+        for rate, allowed in allowances.items()
+    } | {name: gap - TIE for name, gap in against_rivals(curves).items()}
 
 
 def rows(curves: Curves, allowances: Mapping[float, float]) -> Iterator[Row]:
     """Against the uncompressed model at some rates, and against the rival that comes nearest."""
     cases = [
-        (f"the uncompressed model at {rate:g}×", percentiles(change(curves[OURS], rate)), allowed)
+        (f"the uncompressed model at {rate:g}×", percentiles(change(_ours(curves), rate)), allowed)
         for rate, allowed in allowances.items()
-        if rate in points(curves[OURS])
+        if rate in points(_ours(curves))
     ]
     if rivals := {name: percentiles(gap) for name, gap in against_rivals(curves).items()}:
         nearest = max(rivals, key=lambda name: rivals[name].high)
         cases.append((nearest, rivals[nearest], TIE))
     for name, found, allowed in cases:
-        verdict = Rule("change", below=allowed).verdict(found)
-        yield {"against": name, "change (%)": found, "allowed (%)": allowed, "verdict": verdict}
+        yield {
+            "method": judged(curves),
+            "against": name,
+            "change (%)": found,
+            "allowed (%)": allowed,
+            "verdict": Rule("change", below=allowed).verdict(found),
+        }
+
+
+def _ours(curves: Curves) -> Record:
+    return curves[str(judged(curves))]

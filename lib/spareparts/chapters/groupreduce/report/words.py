@@ -5,14 +5,15 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from spareparts.chapters.groupreduce.report.curves import method_styles
+from spareparts.chapters.groupreduce.report.grouping import method_styles
 from spareparts.records.record import Record
 from spareparts.report.figures import Drawing
 from spareparts.report.intervals import Interval, bootstrap
+from spareparts.report.labels import label_lines
 from spareparts.report.plots import bars
 from spareparts.report.records import asked
 from spareparts.report.tables import Row
-from spareparts.report.theme import GREY, legend_above, panels
+from spareparts.report.theme import GREY, panels
 
 LISTED = 6
 
@@ -29,15 +30,25 @@ def band_changes(inspection: Record) -> dict[str, Interval]:
 
 
 def draw_bands(subjects: Mapping[str, Mapping[str, Record]]) -> Drawing:
-    (figure, each), rows = panels(subjects, columns=1, height=3.0), []
-    for title, axes in each.items():
-        for name, style in method_styles(subjects[title]).items():
-            bands, rate = band_changes(subjects[title][name]), asked(subjects[title][name]).rate
-            bars(axes, bands, bands.values(), label=f"{name}, {rate:g}×", ms=3.5, **style)
+    """A panel for each subject and rate."""
+    cases = {
+        f"{title}, at {rate:g}×": (title, rate)
+        for title, inspections in subjects.items()
+        for rate in sorted({asked(record).rate for record in inspections.values()})
+    }
+    (figure, each), rows = panels(cases, columns=1, height=2.3), []
+    for heading, axes in each.items():
+        title, rate = cases[heading]
+        names = [name for name, record in subjects[title].items() if asked(record).rate == rate]
+        for name, style in method_styles(names).items():
+            bands = band_changes(subjects[title][name])
+            bars(axes, bands, bands.values(), label=name, ms=3.5, **style)
             rows += [(title, name, rate, *band) for band in bands.items()]
         axes.axhline(0, color=GREY, lw=0.6, zorder=1)
-        axes.set(xlabel="the predicted word's rank by frequency", ylabel="change in loss (nats)")
-    legend_above(figure)
+        axes.set_ylabel("change in loss (nats)")
+        axes.margins(y=0.15)
+        label_lines(axes)
+    axes.set_xlabel("the predicted word's rank by frequency")
     return figure, pd.DataFrame(rows, columns=["subject", "method", "rate", "ranks", "change"])
 
 

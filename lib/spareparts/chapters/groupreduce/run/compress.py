@@ -1,31 +1,32 @@
 """Compress a model's vocabulary matrices at several rates, and measure it at each."""
 
-from collections.abc import Mapping
+import math
 from functools import partial
-from hashlib import sha256
 from typing import Any
 
+from spareparts.chapters.groupreduce.run.choosing import Compressed, Compressor, tune
 from spareparts.chapters.groupreduce.specs import Compress
 from spareparts.errors import UserError
 from spareparts.experiments.context import Context, each
 from spareparts.experiments.matrices import Evaluation, Result, matrices_of
 from spareparts.files import atomic
-from spareparts.groupreduce.budgets import FLOAT32, BudgetError, budget_for
-from spareparts.groupreduce.compression import score
-from spareparts.groupreduce.reduction import Reduction
+from spareparts.groupreduce.budgets import FLOAT32, budget_for
 from spareparts.groupreduce.registered import DecodedTable
-from spareparts.groupreduce.scores import Scores
 from spareparts.groupreduce.surgery import applied
-from spareparts.groupreduce.tables import Table
 from spareparts.models.network.weights import weights_of, write_weights
 from spareparts.records.record import Measurement
+from spareparts.records.training import Plateau
+
+RUINED = 700.0
+"""Nats per token that stand for a loss which is not finite, and which a record could not hold."""
 
 
 def run(spec: Compress, context: Context) -> Measurement:
     """The outcomes are the uncompressed model's, then one for each of `points`.
 
     A rate that the method cannot reach has no point, or, if a registered function gave a larger
-    table instead, one that is marked `over`. No table is measured twice.
+    table instead, one that is marked `over`. No table is measured twice. A tuned point has its
+    `trials`, of which the first with the least `loss` was chosen.
     """
     evaluation = Evaluation(spec.open(context), spec)
     matrices = matrices_of(evaluation.model, spec)
@@ -33,30 +34,39 @@ def run(spec: Compress, context: Context) -> Measurement:
         if spec.only not in matrices:
             raise UserError(f"{spec.model.label()} has no {spec.only} matrix of its own.")
         matrices = {spec.only: matrices[spec.only]}
-    scores = {name: score(source, spec.method) for name, (_, source) in matrices.items()}
-    entries = sum(source.matrix.numel() for _, source in matrices.values())
+    compressor = Compressor(matrices)
+    entries = sum(compressor.entries.values())
+    held_out = evaluation.model.task(spec.tuning.held_out if spec.tuning else spec.sample)
+
+    def held_out_loss(made: Compressed) -> float:
+        def measure() -> float:
+            with applied(evaluation.network, made.tables):
+                nats = -held_out.merit(held_out.measure(evaluation.model, "loss"), "loss")
+            return nats if math.isfinite(nats) else RUINED
+
+        return context.remembered(f"held-out-{made.name}", measure)
 
     def measure_at(rate: float) -> tuple[dict[str, Any], Result] | None:
-        try:
-            chosen = {name: _select(scored, rate) for name, scored in scores.items()}
-        except BudgetError:
+        point: dict[str, Any] = {"asked": rate}
+        compress = partial(compressor.at, rate)
+        if spec.tuning:
+            made, point["trials"] = tune(spec.configuration, spec.tuning, compress, held_out_loss)
+        else:
+            made = compress(spec.configuration)
+        if not made:
             return None
-        tables = {matrices[name].layer: table for name, (table, _) in chosen.items()}
-        # Quantisation gives one table for many rates.
-        name = sha256(b"".join(map(bytes, tables.values()))).hexdigest()[:16]
-        result = context.remembered(
-            name, partial(_measure, evaluation, tables, spec, context, name)
-        )
-        counted = not any(isinstance(table, DecodedTable) for table in tables.values())
-        point: dict[str, Any] = {
-            "asked": rate,
-            "bytes": sum(table.nbytes for table in tables.values()),
-            "parameters": sum(table.parameters for table in tables.values()) if counted else None,
-            "plans": {name: plan for name, (_, plan) in chosen.items() if plan},
+        measure = partial(_measure, evaluation, made, spec, context)
+        result, about = context.remembered(f"measured-{made.name}", measure)
+        tables = made.tables.values()
+        counted = not any(isinstance(table, DecodedTable) for table in tables)
+        point |= {
+            "bytes": sum(table.nbytes for table in tables),
+            "parameters": sum(table.parameters for table in tables) if counted else None,
+            "plans": made.plans,
         }
         if point["bytes"] > budget_for(entries, rate):
             point["over"] = True
-        return point, result
+        return point | about, result
 
     uncompressed = context.remembered("whole", evaluation.measure)
     reached = list(filter(None, context.resumable("rate", spec.rates, each(measure_at))))
@@ -67,28 +77,20 @@ def run(spec: Compress, context: Context) -> Measurement:
     )
 
 
-def _select(scores: Scores[Any], rate: float) -> tuple[Table, dict[str, Any] | None]:
-    """A table and, if it is of low rank, what was chosen for its blocks."""
-    if not isinstance(scores, Reduction):
-        return scores.select(rate=rate), None
-    plan = scores.plan(rate=rate)
-    ranks, bits, basis_bits = zip(*plan.choices, strict=True)
-    sizes = [len(block.words) for block in plan.blocks]
-    about = {"r": plan.r, "sizes": sizes, "ranks": ranks, "bits": bits, "basis_bits": basis_bits}
-    return plan.table(), about
-
-
 def _measure(
-    evaluation: Evaluation, tables: Mapping[str, Table], spec: Compress, context: Context, name: str
-) -> Result:
-    with applied(evaluation.network, tables):
-        if not spec.retraining:
-            return evaluation.measure()
-        start = context.folder / name / "start.safetensors"
+    evaluation: Evaluation, made: Compressed, spec: Compress, context: Context
+) -> tuple[Result, dict[str, Any]]:
+    """The result; and of a retraining to a plateau, its `valid_losses` and whether it `stalled`."""
+    with applied(evaluation.network, made.tables):
+        if not (recipe := spec.retraining):
+            return evaluation.measure(), {}
+        start = context.folder / made.name / "start.safetensors"
         with atomic(start) as draft:
             write_weights(weights_of(evaluation.network), draft)
     from spareparts.experiments.train_language_model import fit  # fairseq is slow to import
 
-    training: Any = spec.model.but(recipe=spec.retraining)
-    retrained, _ = fit(training, context, start.parent, start)
-    return evaluation.measure(retrained)
+    training: Any = spec.model.but(recipe=recipe)
+    retrained, history = fit(training, context, start.parent, start)
+    losses = history.valid_losses
+    about = {"valid_losses": list(losses.values()), "stalled": recipe.has_stalled(losses)}
+    return evaluation.measure(retrained), about if isinstance(recipe.decay, Plateau) else {}

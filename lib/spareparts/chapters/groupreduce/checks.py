@@ -1,0 +1,102 @@
+"""What shows that each test of GroupReduce could have gone either way."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+from scipy.stats import entropy
+
+from spareparts.records.record import Record
+from spareparts.report.claims import Check, Rule
+from spareparts.report.effects import Curves, change, level, levels, points
+
+TRANSLATES = 50
+"""The percent of its BLEU that a compressed model must keep to count as a translator."""
+
+Pick = Callable[[Any], Iterable[Record]]
+"""Takes what a claim's function is given, and gives the records that a check reads."""
+
+
+def _against_unigrams(survey: Record) -> float:
+    counts = survey.arrays[f"{[*survey.values['matrices']][-1]} counts"]
+    return 100 * levels(survey)[0, 0] / np.exp(entropy(counts))
+
+
+def _rises(records: Iterable[Record], rate: float | None) -> list[float]:
+    return [
+        change(record, each)[0]
+        for record in records
+        for each in points(record)
+        if rate in (None, each)
+    ]
+
+
+LEARNT = Check(
+    Rule("perplexity, in % of that of the word counts alone", below=50, format=".0f"),
+    _against_unigrams,
+)
+"""Beside too small a network, any matrix would dominate."""
+
+
+def one_survives(pick: Pick, rate: float) -> Check:
+    """A floor on quality: ruined models cannot be ranked."""
+    return Check(
+        Rule(f"the least rise in perplexity at {rate:g}× (%)", below=100, format="+,.0f"),
+        lambda found: min(_rises(pick(found), rate), default=np.nan),
+    )
+
+
+def harm_shows(pick: Pick, of: str, rate: float | None = None) -> Check:
+    """A positive control: where nothing harms the model, no method can be told from another."""
+    return Check(
+        Rule(f"the greatest rise in perplexity by {of} (%)", above=5, format="+,.0f"),
+        lambda found: max(_rises(pick(found), rate), default=np.nan),
+    )
+
+
+def best_reading(pick: Pick) -> Check:
+    """One reading of a method that we had to piece together cannot contradict its paper."""
+
+    def most(found: Any) -> int:
+        tried = (len(p.get("trials", [p])) for each in pick(found) for p in points(each).values())
+        return max(tried, default=0)
+
+    rule = Rule("readings of GroupReduce compared on held-out text", above=1, format=".0f")
+    return Check(rule, most)
+
+
+def converged(pick: Pick) -> Check:
+    """The paper retrains until validation stalls."""
+    return Check(
+        Rule("retrainings that ended before validation stalled", below=1, format=".0f"),
+        lambda found: sum(not p.get("stalled") for r in pick(found) for p in points(r).values()),
+    )
+
+
+def bleu_kept(curves: Curves) -> dict[float, float]:
+    """At each rate that all these methods reach, the percent of BLEU that the best one keeps."""
+    first, *_ = records = list(curves.values())
+    original = max(levels(first, "BLEU")[0, 0], 1e-9)
+    return {
+        rate: 100 * max(level(record, rate, "BLEU")[0] for record in records) / original
+        for rate in points(first)
+        if all(rate in points(record) for record in records)
+    }
+
+
+def translating_rates(curves: Curves) -> list[float]:
+    """Those at which the best of these methods still translates, or else the gentlest."""
+    kept = bleu_kept(curves)
+    return [rate for rate, share in kept.items() if share > TRANSLATES] or list(kept)[:1]
+
+
+STILL_TRANSLATES = [
+    Check(
+        Rule("BLEU of the uncompressed model", above=10, format=".1f"),
+        lambda curves: levels(next(iter(curves.values())), "BLEU")[0, 0],
+    ),
+    Check(
+        Rule("the most BLEU that a method keeps (%)", above=TRANSLATES, format=".0f"),
+        lambda curves: max(bleu_kept(curves).values(), default=np.nan),
+    ),
+]

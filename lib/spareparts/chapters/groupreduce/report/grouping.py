@@ -1,0 +1,85 @@
+"""Which methods share a panel, and how each is drawn."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from spareparts.methods import (
+    GroupReduce,
+    ProductQuantisation,
+    Pruning,
+    Quantisation,
+    SparseCodes,
+    Svd,
+    TransformCoding,
+)
+from spareparts.report.effects import Curves
+from spareparts.report.records import asked
+from spareparts.report.theme import LINES, styles
+
+MOST_CURVES = 5
+FLOATS, FEW_BITS, GRIDS, CODEBOOKS, FITTED, OTHERS = KINDS = (
+    "Low rank and pruning, float32",
+    "Low rank and pruning, few bits",
+    "Quantisation alone",
+    "Sparse codes and codebooks",
+    "Bytes spent by error",
+    "Other methods",
+)
+JOINED = {"Low rank and pruning": (FLOATS, FEW_BITS), "Quantisation and codes": (GRIDS, CODEBOOKS)}
+"""Kinds that share a panel where there is room."""
+MARKERS = dict(
+    zip(
+        ["GroupReduce", "extended", "SVD", "pruning", "sparse", "uniform", "per-row", "product"],
+        "oDs^vPX*",
+        strict=True,
+    )
+)
+
+
+def kind_of(method: object) -> str:
+    match method:
+        case GroupReduce(ranks="error") | TransformCoding():
+            return FITTED
+        case GroupReduce(bits=bits) | Svd(bits=bits) | Pruning(bits=bits):
+            return FLOATS if bits == 32 else FEW_BITS
+        case Quantisation():
+            return GRIDS
+        case SparseCodes() | ProductQuantisation():
+            return CODEBOOKS
+    return OTHERS
+
+
+def grouped(curves: Curves) -> list[tuple[str, list[str]]]:
+    """Each panel's title and methods. A few methods share one panel, which has no title."""
+    if len(curves) <= MOST_CURVES:
+        return [("", list(curves))]
+    kinds = {name: kind_of(asked(record).method) for name, record in curves.items()}
+    titles = dict(zip(KINDS, KINDS, strict=True))
+    for title, pair in JOINED.items():
+        members = [kind for kind in kinds.values() if kind in pair]
+        if len(set(members)) > 1 and len(members) <= MOST_CURVES:
+            titles |= dict.fromkeys(pair, title)
+    return [
+        (title, names)
+        for title in dict.fromkeys(titles.values())
+        for names in chunks([name for name, kind in kinds.items() if titles[kind] == title])
+    ]
+
+
+def chunks(names: list[str], size: int = MOST_CURVES) -> list[list[str]]:
+    return [names[start : start + size] for start in range(0, len(names), size)]
+
+
+def method_styles(names: Iterable[str]) -> dict[str, dict[str, Any]]:
+    """For one panel. Variants of a method share its colour and marker, but not its line."""
+    families = {name: name.split()[0] for name in names}
+    found = styles(dict.fromkeys(families.values()))
+    seen: list[str] = []
+    for family in found.keys() & MARKERS.keys():
+        found[family] |= {"marker": MARKERS[family], "ls": "-"}
+    each = {}
+    for name, family in families.items():
+        laps, line = divmod(seen.count(family), len(LINES))
+        each[name] = found[family] | {"ls": LINES[line]} | ({"marker": "<"} if laps else {})
+        seen.append(family)
+    return each
