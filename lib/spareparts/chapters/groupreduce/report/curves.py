@@ -71,8 +71,11 @@ def draw(
     columns = min(2, len(cases))
     count = math.ceil(len(cases) / columns)
     figure, grid = subplots(count, columns, height=2.75 * count + 0.2, squeeze=False)
-    for axes in grid.flat[len(cases) :]:
-        axes.remove()
+    if len(cases) < grid.size:  # the last panel has its row to itself
+        grid[-1, 0].set_subplotspec(grid[-1, 0].get_gridspec()[-1, :])
+        grid[-1, 1].remove()
+    for axes in grid.flat[1 : len(cases)]:
+        axes.sharex(grid[0, 0])
     rows: dict[tuple[str, str], list[Row]] = {}
     for n, (axes, panel) in enumerate(zip(grid.flat, cases, strict=False)):
         curves, title = subjects[panel.subject], panel.title
@@ -86,7 +89,7 @@ def draw(
             axes.set_ylabel("" if n % columns else LABELS[metric])
         if len(subjects) > 1 or not title:
             title = f"{panel.subject}\n{title}".strip()
-        axes.set(title=title, xlabel=RATE if n >= len(cases) - columns else "")
+        axes.set(title=title, xlabel=RATE if n // columns == count - 1 else "")
         label_lines(axes)
     return figure, pd.DataFrame(
         {"subject": subject, "method": name} | row
@@ -115,7 +118,7 @@ def _draw_scores(axes: Axes, curves: Curves, metric: Metric) -> dict[str, list[R
         least = {n: min(row["change"].value for row in each) for n, each in rows.items() if each}
         if ruined := [name for name, rise in least.items() if rise > HIGHEST_RISE]:
             note = "\n".join(["ruined at every rate:", *ruined])
-            axes.text(0.98, 0.02, note, transform=axes.transAxes, ha="right", va="bottom", size=8)
+            axes.text(0.98, 0.8, note, transform=axes.transAxes, ha="right", va="top", size=8)
     if "GroupReduce" in curves and metric == "perplexity":
         mark_paper(axes, "paper", *PAPER)
     elif "GroupReduce" in curves:

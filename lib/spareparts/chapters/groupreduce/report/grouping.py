@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+from matplotlib.colors import to_hex, to_rgb
+
 from spareparts.methods import (
     GroupReduce,
     ProductQuantisation,
@@ -17,6 +20,7 @@ from spareparts.report.records import asked
 from spareparts.report.theme import LINES, styles
 
 MOST_CURVES = 5
+SHADES = (0, -0.55, 0.4, -0.3, 0.2)
 FLOATS, FEW_BITS, GRIDS, CODEBOOKS, FITTED, OTHERS = KINDS = (
     "Low rank and pruning, float32",
     "Low rank and pruning, few bits",
@@ -71,15 +75,22 @@ def chunks(names: list[str], size: int = MOST_CURVES) -> list[list[str]]:
 
 
 def method_styles(names: Iterable[str]) -> dict[str, dict[str, Any]]:
-    """For one panel. Variants of a method share its colour and marker, but not its line."""
+    """For one panel. Variants of a method share its hue and marker, in other shades and lines."""
     families = {name: name.split()[0] for name in names}
     found = styles(dict.fromkeys(families.values()))
-    seen: list[str] = []
     for family in found.keys() & MARKERS.keys():
-        found[family] |= {"marker": MARKERS[family], "ls": "-"}
+        found[family]["marker"] = MARKERS[family]
     each = {}
     for name, family in families.items():
-        laps, line = divmod(seen.count(family), len(LINES))
-        each[name] = found[family] | {"ls": LINES[line]} | ({"marker": "<"} if laps else {})
-        seen.append(family)
+        variants = sorted((other for other in families if families[other] == family), key=len)
+        n = variants.index(name) % MOST_CURVES
+        shade = _shaded(found[family]["color"], SHADES[n])
+        each[name] = found[family] | {"ls": LINES[n % len(LINES)], "color": shade}
     return each
+
+
+def _shaded(colour: str, lighter: float) -> str:
+    """Mixed with so much white or, below zero, black. Black itself can only get lighter."""
+    rgb = np.array(to_rgb(colour))
+    towards = lighter > 0 or not rgb.any()
+    return to_hex(tuple(rgb + abs(lighter) * (towards - rgb)))
