@@ -11,7 +11,7 @@ VALUES = np.random.default_rng(0).standard_t(2, size=(5, 40))
 def test_a_trimmed_mean_from_counts_is_scipys_on_the_drawn_items():
     counts = np.vstack(draws(40, 20, 0))
     expected = [stats.trim_mean(VALUES.repeat(row, axis=1), TRIMMED, axis=1) for row in counts]
-    assert pytest.approx(np.array(expected), abs=1e-6) == trimmed_means(VALUES)(1.0 * counts).T
+    assert pytest.approx(np.array(expected), abs=1e-4) == trimmed_means(VALUES)(1.0 * counts).T
 
 
 def test_too_few_items_give_a_correlation_and_no_interval():

@@ -62,8 +62,10 @@ def trimmed_means(values: np.ndarray) -> Statistic:
         low, high = (np.float32(share * total) for share in (TRIMMED, 1 - TRIMMED))
         means = []
         for row, order in zip(values, orders, strict=True):
-            passed = by_item[order].cumsum(axis=0).clip(low, high)
-            means.append(row[order] @ np.diff(passed, axis=0, prepend=low[None]) / (high - low))
+            # Each step from one value to the next counts for all the kept items above it.
+            steps, below = np.diff(row[order]), by_item[order[:-1]].cumsum(axis=0)
+            above = np.subtract(high, below.clip(low, high, out=below), out=below)
+            means.append(row[order[0]] + np.float32(steps) @ above / (high - low))
         return np.stack(means)
 
     return statistic

@@ -156,9 +156,8 @@ def test_noise_alone_does_not_show_that_heads_matter():
     random = np.random.default_rng(0)
     flips = np.vstack([np.zeros(500, dtype=bool), random.random((144, 500)) < 0.02])
     sweep = record(((np.arange(500) % 2 == 0) ^ flips).astype(int))
-    found = percentiles(singles.tenth_worst(sweep))
+    found = singles.tenth_worst(changes(sweep))
     assert found.value <= -1 < found.high  # the true effects are all zero
-    assert found.high - found.value > found.value - found.low
 
 
 @pytest.mark.parametrize(("scores", "gini"), [([1, 1, 1, 1], 0), ([0, 0, 0, 2], 0.75)])

@@ -8,10 +8,16 @@ import numpy as np
 from spareparts.chapters.heads.report import epochs, reach
 from spareparts.chapters.heads.report.effects import changes
 from spareparts.records.record import Record
-from spareparts.report.claims import CHECK_ADDED, Amendment, Evidence, Rule
+from spareparts.report.claims import Amendment, Evidence, Rule
 from spareparts.report.correlations import pearson
 from spareparts.report.intervals import RESAMPLES
 from spareparts.report.records import evidence
+
+
+def _reflected(sweep: Record) -> Evidence:
+    found = np.quantile(changes(sweep), 0.1, axis=0)
+    return evidence(2 * found[0] - found, [sweep])
+
 
 H1 = [
     Amendment(
@@ -21,7 +27,14 @@ H1 = [
         after_results=False,
         weigh=lambda sweep: evidence(np.quantile(changes(sweep), 0.1, axis=0), [sweep]),
     ),
-    CHECK_ADDED,
+    Amendment(
+        old="It has the basic bootstrap's interval.",
+        new="Its interval spans the basic and the percentile one, and a check is added.",
+        reason="In simulation, the basic interval alone often lay above the truth, which favours "
+        "the claim.",
+        after_results=True,
+        weigh=_reflected,
+    ),
 ]
 
 

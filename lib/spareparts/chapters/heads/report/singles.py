@@ -1,6 +1,7 @@
 """One head masked at a time."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from spareparts.evaluation.outcomes import Measure
 from spareparts.heads import parse_heads
 from spareparts.records.record import Record
 from spareparts.report.figures import Drawing
-from spareparts.report.intervals import percentiles
+from spareparts.report.intervals import Interval, percentiles
 from spareparts.report.significance import significant, significant_together
 from spareparts.report.tables import Row
 from spareparts.report.theme import BLACK, GREY, ORANGE, VERMILION, legend_above, panels
@@ -32,14 +33,16 @@ def effects(sweep: Record, measure: Measure = "score") -> pd.DataFrame:
     return pd.DataFrame(heads).assign(change=found[:, 0], finding=np.array(list(FINDINGS))[sure])
 
 
-def tenth_worst(sweep: Record) -> np.ndarray:
-    """The change in the score that nine heads in ten stay above.
+def tenth_worst(effects: np.ndarray) -> Interval:
+    """Of (heads, 1 + resamples) changes, the one that nine heads in ten stay above.
 
-    Noise spreads the heads out, and resampling adds as much again. So the resamples are reflected
-    about the observed value (the basic bootstrap), which turns that bias the right way.
+    Noise spreads the heads out, and resampling adds as much again, so the percentile interval lies
+    too low. Reflected about the observed value (the basic bootstrap), it may lie too high. This
+    interval spans both.
     """
-    found = np.quantile(changes(sweep), 0.1, axis=0)
-    return 2 * found[0] - found
+    found = percentiles(np.quantile(effects, 0.1, axis=0))
+    reach = np.maximum(found.value - found.low, found.high - found.value)
+    return replace(found, low=float(found.value - reach), high=float(found.value + reach))
 
 
 def count_rows(sweep: Record) -> list[Row]:
