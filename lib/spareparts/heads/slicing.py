@@ -22,14 +22,15 @@ def remove(model: Model, heads: Iterable[Head]) -> None:
         places = torch.tensor(key_value_places(attention))
         read = torch.isin(places.unique(), places[kept])
         features = kept.repeat_interleave(attention.head_dim)
-        _resize(attention.q_proj, features, slice(None))
+        resize(attention.q_proj, features, slice(None))
         for linear in (attention.k_proj, attention.v_proj):
-            _resize(linear, read.repeat_interleave(attention.head_dim), slice(None))
-        _resize(attention.out_proj, slice(None), features)
+            resize(linear, read.repeat_interleave(attention.head_dim), slice(None))
+        resize(attention.out_proj, slice(None), features)
         attention.heads = tuple(number for number in attention.heads if number not in numbers)
 
 
-def _resize(linear: nn.Linear, outputs: Tensor | slice, inputs: Tensor | slice) -> None:
+def resize(linear: nn.Linear, outputs: Tensor | slice, inputs: Tensor | slice) -> None:
+    """Keep only some of a layer's outputs and inputs, in place."""
     weight, bias = linear.weight, linear.bias
     linear.weight = nn.Parameter(
         weight.detach()[outputs, inputs].contiguous(), weight.requires_grad

@@ -8,11 +8,13 @@ subword of its own translations are kept. Any number of students can then learn 
 """
 
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
 import torch
+from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from spareparts.errors import UserError
@@ -69,6 +71,30 @@ def teach(
             likeliest, words = top(probabilities, min(LIKELIEST, probabilities.size(1) - 1))
             lessons.append(Lesson(batch, words.int().cpu(), likeliest.cpu()))
     return lessons
+
+
+def save_lessons(lessons: Sequence[Lesson], path: Path) -> None:
+    """Write them to one safetensors file."""
+    texts = [ids for lesson in lessons for each in lesson.examples for ids in each[:2]]
+    tensors = {
+        "sizes": torch.tensor([len(lesson.examples) for lesson in lessons]),
+        "lengths": torch.tensor([len(ids) for ids in texts]),
+        "ids": torch.tensor([token for ids in texts for token in ids], dtype=torch.int32),
+        "words": torch.cat([lesson.words for lesson in lessons]),
+        "probabilities": torch.cat([lesson.probabilities for lesson in lessons]),
+    }
+    save_file(tensors, path)
+
+
+def load_lessons(path: Path) -> list[Lesson]:
+    """What `save_lessons` wrote."""
+    stored = load_file(path)
+    ids = iter(stored["ids"].tolist())
+    texts = [list(islice(ids, length)) for length in stored["lengths"].tolist()]
+    examples = iter(paired(texts[::2], texts[1::2]))
+    batches = [list(islice(examples, size)) for size in stored["sizes"].tolist()]
+    tokens = [sum(len(example.target) for example in batch) for batch in batches]
+    return list(map(Lesson, batches, *(stored[name].split(tokens) for name in Lesson._fields[1:])))
 
 
 def divergence(logits: Tensor, lesson: Lesson) -> Tensor:

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 
 import torch
@@ -28,7 +29,12 @@ from spareparts.models.network.transformer import Transformer
 from spareparts.models.network.weights import load_weights, read_weights
 from spareparts.models.published import stock_folder
 from spareparts.models.stock_folder import write_stock_folder
-from spareparts.models.tasks.translation import Progress, TranslationAdapter, capped_length
+from spareparts.models.tasks.translation import (
+    FeedForward,
+    Progress,
+    TranslationAdapter,
+    capped_length,
+)
 from spareparts.models.translator import Conventions, Ids, Translator
 
 
@@ -110,6 +116,10 @@ class TranslatorSubject(TranslationAdapter):
             sentences, beam, length_penalty, self.tokenised, progress, paragraphs=False
         )
 
+    def search(self, sources: Sequence[Ids], beam: int = 1) -> list[Ids]:
+        """The best translation of each source, without its end mark."""
+        return self.translator.search(sources, beam)
+
     def save(self, folder: Path) -> None:
         save_translator(self.translator, folder)
 
@@ -178,6 +188,27 @@ class TranslatorSubject(TranslationAdapter):
     def entrance(self, site: Site) -> nn.Module:
         layer, attention, norm = self._parts(site)
         return norm if layer.pre_norm else attention
+
+    def feed_forwards(self) -> dict[Site, FeedForward]:
+        if not isinstance(self.network, Transformer):
+            return {}
+        return {
+            (kind, n): FeedForward(x.final_layer_norm if x.pre_norm else x.fc1, [x.fc1], x.fc2)
+            for kind, stack in (("enc", self.network.encoder), ("dec", self.network.decoder))
+            for n, x in enumerate(stack.layers, 1)
+        }
+
+    def keep_layers(self, numbers: Sequence[int]) -> None:
+        layers = self.network.decoder.layers
+        for number, following in pairwise([*numbers, len(layers) + 1]):
+            if not layers[number - 1].pre_norm:  # what follows expects the last cut layer's norm
+                layers[number - 1].final_layer_norm = layers[following - 2].final_layer_norm
+        self.network.decoder.layers = nn.ModuleList(layers[n - 1] for n in numbers)  # type: ignore[assignment]
+        self.resized()
+
+    def resized(self) -> None:
+        if isinstance(self.network, Transformer):
+            self.network.update_shape()
 
     def blocks(self) -> EncoderDecoder:
         """The model as sweeps and refits see it. Other families than the Transformer have none."""

@@ -16,10 +16,10 @@ def parameters(model: Model, subwords: int) -> int:
         recurrent = (2 - model.shared) * (8 * (d * d + d) + norm)
         return tables + model.layers * (recurrent + attention + norm) + 2 * norm
 
-    model = _switched(model)
+    deeper, model = _deeper(model), _switched(model)
     layer = attention + 2 * d * model.feed_forward + model.feed_forward + d + 2 * norm
-    layers = model.layers + (0 if model.shared else model.source_layers)
-    cross = 0 if model.mixed else model.layers * (attention + norm)
+    layers = model.layers + deeper + (0 if model.shared else model.source_layers)
+    cross = 0 if model.mixed else (model.layers + deeper) * (attention + norm)
     last_norms = model.pre_norm * (2 - model.mixed) * norm
     return tables + layers * layer + cross + last_norms + model.side_vectors * 2 * d
 
@@ -34,11 +34,11 @@ def arithmetic(model: Model, subwords: int, source_tokens: float = 1.0) -> float
     if isinstance(model, Lstm):
         source = target = model.layers * (8 + 2) * square  # each side has half of the attention
     else:
-        model = _switched(model)
+        depth, model = model.layers + _deeper(model), _switched(model)
         layer = 4 * square + 2 * model.width * model.feed_forward
-        projections = 1 if model.reuses_keys else model.layers  # of the source, for the target
+        projections = 1 if model.reuses_keys else depth  # of the source, for the target
         source = model.source_layers * layer + projections * 2 * square
-        target = model.layers * (layer + (0 if model.mixed else 2 * square))
+        target = depth * (layer + (0 if model.mixed else 2 * square))
     return 2 * (source_tokens * source + target + model.width * subwords)
 
 
@@ -54,9 +54,14 @@ def matching_depth(model: Model, baseline: Model, by: Literal["parameters", "ari
     return next(layers for layers in count(1) if gap(layers) <= gap(layers + 1))
 
 
+def _deeper(model: Transformer | Coordinated) -> int:
+    """How many more layers the decoder has than `layers`, which may be below zero."""
+    return model.depths[1] - model.layers if isinstance(model, Transformer) else 0
+
+
 def _switched(model: Transformer | Coordinated) -> Coordinated:
     """A Transformer is the coordinated model with four of its switches off."""
     if isinstance(model, Coordinated):
         return model
-    sizes = model.model_dump(exclude={"family"})
+    sizes = model.model_dump(exclude={"family", "decoder_layers"})
     return Coordinated(**sizes, shared=False, mixed=False, aligned=False, side_vectors=False)

@@ -71,9 +71,20 @@ class Attentive(Layered):
 
 
 class Transformer(Attentive):
-    """An encoder-decoder Transformer, with `layers` in the encoder and as many in the decoder."""
+    """An encoder-decoder Transformer, with `layers` in the encoder."""
 
     family: Literal["transformer"] = "transformer"
+    decoder_layers: Layers | None = None
+    """As many as in the encoder, if not given."""
+
+    @property
+    def depths(self) -> tuple[int, int]:
+        """The layers of the encoder and of the decoder."""
+        return self.layers, self.decoder_layers or self.layers
+
+    def label(self) -> str:
+        plain = super().label()
+        return plain.replace("x", f"+{self.decoder_layers}x", 1) if self.decoder_layers else plain
 
 
 class Coordinated(Attentive):

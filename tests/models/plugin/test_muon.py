@@ -15,7 +15,7 @@ from spareparts.models.plugin.muon import hidden_matrices
     ],
 )
 def test_muon_takes_the_matrices_of_the_layers_and_no_table(tiny, trained, model, stock, extra):
-    spec = tiny.but(model=dict(tiny.model) | model)
+    spec = tiny.but(model=tiny.model.model_dump(exclude_none=True) | model)
     arguments = [*training_arguments(spec, trained.data, stock=stock), *extra]
     parsed = options.parse_args_and_arch(options.get_training_parser(), arguments)
     names = {p: n for n, p in tasks.setup_task(parsed).build_model(parsed).named_parameters()}

@@ -48,7 +48,7 @@ def shape(model: Model) -> str:
         return model.label()
     norm = "pre-norm" if model.pre_norm else "post-norm"
     sizes = f"width {model.width}, FFN {model.feed_forward}, {model.heads} heads"
-    return f"{model.layers}+{model.layers} layers, {sizes}, {norm}"
+    return f"{model.layers}+{model.depths[1]} layers, {sizes}, {norm}"
 
 
 def schedule(recipe: Recipe) -> dict[str, Any]:

@@ -41,7 +41,7 @@ class Study:
 
     def coordinated(self, by: Literal["parameters", "arithmetic"] = "parameters") -> Coordinated:
         baseline = self.subject.model
-        model = Coordinated(**baseline.model_dump(exclude={"family"}))
+        model = Coordinated(**baseline.model_dump(exclude={"family", "decoder_layers"}))
         return model.but(layers=matching_depth(model, baseline, by))
 
     def designs(self) -> dict[str, Model]:

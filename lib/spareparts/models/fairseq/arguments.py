@@ -28,7 +28,8 @@ def shape_of(spec: Train) -> AnyShape:
         heads=model.heads,
         pre_norm=model.pre_norm,
     )
-    return Shape(width=model.width, encoder=side, decoder=side, tied=model.tied)
+    decoder = side.but(layers=model.depths[1])
+    return Shape(width=model.width, encoder=side, decoder=decoder, tied=model.tied)
 
 
 def usable_ranks(tokens_per_update: int, devices: int) -> int:

@@ -44,7 +44,12 @@ from spareparts.models.huggingface.direction import settled
 from spareparts.models.huggingface.t5_folder import T5Description, fill_t5, untie, write_t5
 from spareparts.models.huggingface.tokeniser import Tokeniser
 from spareparts.models.huggingface.untrained import END, draw, training_text, word_tokeniser
-from spareparts.models.tasks.translation import Progress, TranslationAdapter, capped_length
+from spareparts.models.tasks.translation import (
+    FeedForward,
+    Progress,
+    TranslationAdapter,
+    capped_length,
+)
 from spareparts.models.translator import Conventions
 from spareparts.products import exchange_linears
 from spareparts.records.folders import DESCRIPTION
@@ -232,6 +237,37 @@ class T5(HuggingFace, TranslationAdapter):
 
     def entrance(self, site: Site) -> nn.Module:
         return self._sublayer(site).layer_norm
+
+    def feed_forwards(self) -> dict[Site, FeedForward]:
+        found = {}
+        for kind in ("enc", "dec"):
+            for number, block in enumerate(self._stack(kind).block, 1):
+                norm, dense = block.layer[-1].layer_norm, block.layer[-1].DenseReluDense
+                inputs = [layer for name, layer in dense.named_children() if name.startswith("wi")]
+                found[kind, number] = FeedForward(norm, inputs, dense.wo)
+        return found
+
+    def keep_layers(self, numbers: Sequence[int]) -> None:
+        config, decoder, before = self.network.config, self.network.decoder, self.attentions()
+        heads = {
+            (kind, new): before[kind, old].heads
+            for kind in ("dec", "cross")
+            for new, old in enumerate(numbers, 1)
+        }
+        biases = decoder.block[0].layer[0].SelfAttention.relative_attention_bias
+        decoder.block = nn.ModuleList(decoder.block[n - 1] for n in numbers)
+        first = decoder.block[0].layer[0].SelfAttention  # it keeps all layers' position biases
+        first.relative_attention_bias, first.has_relative_attention_bias = biases, True
+        for index, block in enumerate(decoder.block):
+            block.layer[0].SelfAttention.layer_idx = block.layer[1].EncDecAttention.layer_idx = (
+                index
+            )
+        config.num_decoder_layers = decoder.config.num_layers = len(numbers)
+        decoder.config.num_decoder_layers = len(numbers)
+        if sliced := vars(config).pop(REMAINING, None):
+            left = {site: each for site, each in sliced.items() if site.startswith("enc")}
+            left |= {"{}.{}".format(*site): list(each) for site, each in heads.items()}
+            setattr(config, REMAINING, left)
 
     def vocabulary_tables(self) -> dict[str, Role]:
         return {

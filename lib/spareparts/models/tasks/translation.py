@@ -1,12 +1,12 @@
 """Translation, scored by BLEU."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from torch import Tensor
+from torch import Tensor, nn
 
 from spareparts.data.languages import base_language
 from spareparts.data.moses import Moses
@@ -15,7 +15,7 @@ from spareparts.evaluation.outcomes import Measure, Outcome
 from spareparts.evaluation.rare_words import common_words, recall_statistics
 from spareparts.evaluation.statistics import Scorer
 from spareparts.heads.interface import Example, paired
-from spareparts.heads.names import Head
+from spareparts.heads.names import Head, Site
 from spareparts.models.adapter import SOURCE, TARGET, Adapter
 from spareparts.models.tasks.base import Details, Task
 from spareparts.records.sample import Sample
@@ -26,6 +26,14 @@ Progress = Callable[[int, int], None]
 def capped_length(source_length: int) -> int:
     """The most tokens of a translation by a model that may be ruined, and would ramble."""
     return 2 * source_length + 10
+
+
+class FeedForward(NamedTuple):
+    """A feed-forward block: the module whose input is its residual stream, and its layers."""
+
+    entrance: nn.Module
+    inputs: Sequence[nn.Linear]
+    output: nn.Linear
 
 
 class TranslationAdapter(Adapter):
@@ -48,6 +56,17 @@ class TranslationAdapter(Adapter):
     def logits(self, examples: Sequence[Example]) -> Tensor:
         """(tokens, vocabulary) for each target's tokens in turn, under teacher forcing."""
         raise self._lacks("logits", "distillation")
+
+    def feed_forwards(self) -> Mapping[Site, FeedForward]:
+        """Each layer's block, under `enc` and then `dec`. A model that cannot be cut has none."""
+        return {}
+
+    def keep_layers(self, numbers: Sequence[int]) -> None:
+        """Cut out all decoder layers but these, from 1. Those that stay are numbered anew."""
+        raise self._lacks("keep_layers", "removing layers")
+
+    def resized(self) -> None:
+        """Is called after feed-forward units were cut out of its layers."""
 
     def positions(self, side: int) -> float:
         """The most ids that a sentence of this side may have."""

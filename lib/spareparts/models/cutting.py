@@ -1,0 +1,202 @@
+"""Cutting a translator down to a size: fewer decoder layers, heads and feed-forward units.
+
+An attention or a feed-forward block adds W·c + b to the residual stream, where c is its heads'
+contexts or its units' activations. From the bottom up, each block keeps those that best let it
+follow the uncut model's stream, and W and b are refitted by least squares. Nothing is trained.
+"""
+
+import copy
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from typing import NamedTuple, TypeVar
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from spareparts.errors import UserError
+from spareparts.heads.batching import evaluating, sorted_batches
+from spareparts.heads.interface import Example
+from spareparts.heads.names import Head, Site
+from spareparts.heads.slicing import remove, resize
+from spareparts.models.adapter import BATCH_TOKENS
+from spareparts.models.tasks.translation import TranslationAdapter
+
+DAMPING = 0.01
+"""The penalty on a change of W, as a share of the mean square of c."""
+SCORED = 200
+"""The examples on which layers are scored."""
+FEED_FORWARD = {"enc": "enc units", "dec": "dec units"}
+
+Model = TypeVar("Model", bound=TranslationAdapter)
+
+
+class Size(NamedTuple):
+    """The decoder's layers, and the most heads and units in a block of each stack, `enc` or `dec`.
+
+    The decoder's self-attention and cross-attention have equally many heads, as CTranslate2 needs.
+    """
+
+    layers: int
+    heads: Mapping[str, int]
+    units: Mapping[str, int]
+
+    @classmethod
+    def of(cls, model: TranslationAdapter) -> "Size":
+        """The size that a model has."""
+        heads, units = {"enc": 0, "dec": 0}, {"enc": 0, "dec": 0}
+        for (kind, _), attention in model.attentions().items():
+            heads[_stack(kind)] = max(heads[_stack(kind)], len(attention.heads))
+        for (stack, _), block in model.feed_forwards().items():
+            units[stack] = max(units[stack], block.output.in_features)
+        return cls(sum(stack == "dec" for stack, _ in model.feed_forwards()), heads, units)
+
+
+def cut(model: Model, size: Size, examples: Sequence[Example]) -> Model:
+    """A repaired copy of the model that is no larger than `size`.
+
+    Args:
+        examples: the text on which parts are scored and refitted. It needs several times as many
+            tokens as a block has units, and its targets may be the model's own translations.
+    """
+    if min(size.layers, *size.heads.values(), *size.units.values()) < 1:
+        raise UserError(f"A model keeps at least one layer, head and unit, not {size}.")
+    batches = [batch for _, batch in sorted_batches(examples, BATCH_TOKENS)]
+    depth, kept = Size.of(model).layers, best_layers(model, size.layers, examples)
+    small = with_layers(model, kept)
+    changed = False
+    with torch.no_grad(), evaluating(model.network), evaluating(small.network):
+        for site in _in_order(small):
+            kind, number = site
+            stack, followed = _stack(kind), site
+            if stack == "dec":  # a feed-forward block stands in for the layers cut out above it
+                last = [*kept, depth + 1][number] - 1
+                followed = kind, last if kind == FEED_FORWARD["dec"] else kept[number - 1]
+            if kind in FEED_FORWARD.values():
+                group, most = 1, size.units[stack]
+            else:
+                group, most = small.attentions()[site].head_dim, size.heads[stack]
+            output = _block(small, site)[1]
+            changed = changed or followed != site or output.in_features > group * most
+            if changed and output.in_features:
+                errors = _errors(small, site, model, followed, batches)
+                _keep(small, site, _refit(output, errors, group, most))
+    small.resized()
+    return small
+
+
+def best_layers(model: TranslationAdapter, count: int, examples: Sequence[Example]) -> list[int]:
+    """The decoder layers to keep, from 1. The one whose removal leaves the least loss goes first."""
+    kept = list(range(1, Size.of(model).layers + 1))
+    scored = examples[:: max(1, len(examples) // SCORED)]
+    while len(kept) > count:
+        choices = ([n for n in kept if n != gone] for gone in kept)
+        kept = min(choices, key=lambda rest: float(with_layers(model, rest).nll(scored).sum()))
+    return kept
+
+
+def with_layers(model: Model, numbers: Sequence[int]) -> Model:
+    """A copy with only these decoder layers, which are numbered anew. It is not repaired."""
+    small = copy.deepcopy(model)
+    small.keep_layers(numbers)
+    return small
+
+
+def _stack(kind: str) -> str:
+    return "enc" if kind.startswith("enc") else "dec"
+
+
+def _in_order(model: TranslationAdapter) -> Iterator[Site]:
+    """The attentions and feed-forward blocks, as they run."""
+    for stack, number in model.feed_forwards():
+        kinds = ["enc"] if stack == "enc" else ["dec", "cross"]
+        yield from ((kind, number) for kind in (*kinds, FEED_FORWARD[stack]))
+
+
+def _block(model: TranslationAdapter, site: Site) -> tuple[nn.Module, nn.Linear]:
+    """The module whose input is the block's residual stream, and the block's last layer."""
+    if site[0] not in FEED_FORWARD.values():
+        return model.entrance(site), model.attentions()[site].out_proj
+    block = model.feed_forwards()[_stack(site[0]), site[1]]
+    return block.entrance, block.output
+
+
+def _keep(model: TranslationAdapter, site: Site, kept: Tensor) -> None:
+    """Cut out the heads or units at which `kept` is false."""
+    if site[0] not in FEED_FORWARD.values():
+        numbers = zip(model.attentions()[site].heads, kept.tolist(), strict=True)
+        remove(model, [Head(*site, number) for number, stays in numbers if not stays])
+        return
+    block = model.feed_forwards()[_stack(site[0]), site[1]]
+    for linear in block.inputs:
+        resize(linear, kept, slice(None))
+    resize(block.output, slice(None), kept)
+
+
+def _refit(
+    linear: nn.Linear, errors: Iterator[tuple[Tensor, Tensor]], group: int, most: int
+) -> Tensor:
+    """Refit a layer to its errors, with the `most` groups of its inputs that serve best.
+
+    Groups go one by one, first the one without which the refitted layer's squared error rises
+    least, as in optimal brain surgery. Returns (groups,) which stay.
+    """
+    inputs, biased = linear.in_features, linear.bias is not None
+    gram = linear.weight.new_zeros(inputs + biased, inputs + biased, dtype=torch.float64)
+    moments = gram.new_zeros(len(gram), linear.out_features)
+    for contexts, error in errors:
+        rows = functional.pad(contexts, (0, int(biased)), value=1.0).double()
+        gram.addmm_(rows.T, rows)
+        moments.addmm_(rows.T, error.double())
+    penalised = gram.diagonal()[:inputs]
+    penalised += DAMPING * penalised.mean().clamp(min=1e-12)
+    inverse = torch.linalg.inv(gram)
+    weights = inverse @ moments
+    weights[:inputs] += linear.weight.T
+    places = torch.arange(inputs, device=gram.device).view(-1, group)
+    kept = torch.ones(len(places), dtype=torch.bool, device=gram.device)
+    for _ in range(len(places) - most):
+        left = places[kept]
+        own, blocks = weights[left], inverse[left[:, :, None], left[:, None]]
+        gone = left[(own * (torch.linalg.inv(blocks) @ own)).sum(dim=(1, 2)).argmin()]
+        spread = torch.linalg.solve(inverse[gone][:, gone], inverse[gone]).T
+        weights.addmm_(spread, weights[gone], alpha=-1)
+        inverse.addmm_(spread, inverse[gone], alpha=-1)
+        kept[gone[0] // group] = False
+    linear.weight.copy_(weights[:inputs].T)
+    if biased:
+        linear.bias.add_(weights[-1].to(linear.bias))
+    return kept.cpu()
+
+
+def _errors(
+    small: TranslationAdapter,
+    site: Site,
+    model: TranslationAdapter,
+    followed: Site,
+    batches: Sequence[Sequence[Example]],
+) -> Iterator[tuple[Tensor, Tensor]]:
+    """For each batch, the block's c, and what its stream lacks of the one that it follows."""
+    for batch in batches:
+        contexts, ours = _observe(small, site, batch)
+        yield contexts, _observe(model, followed, batch)[1] - ours
+
+
+class _StopForward(Exception):
+    """Ends a forward pass that has got past the block in question."""
+
+
+def _observe(model: TranslationAdapter, site: Site, batch: Sequence[Example]) -> list[Tensor]:
+    """The (tokens, inputs) c of a block, and the (tokens, width) stream after it."""
+    (entrance, output), seen = _block(model, site), []
+
+    def leave(_: nn.Module, inputs: tuple[Tensor], added: Tensor) -> None:
+        seen[:] = inputs[0], seen[0] + added
+        raise _StopForward
+
+    with ExitStack() as hooks, suppress(_StopForward):
+        hooks.enter_context(entrance.register_forward_pre_hook(lambda _, x: seen.append(x[0])))
+        hooks.enter_context(output.register_forward_hook(leave))
+        model.losses(batch)
+    real = model.owners(batch, _stack(site[0])) >= 0
+    return [each.flatten(0, -2)[real] for each in seen]
