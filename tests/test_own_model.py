@@ -27,6 +27,7 @@ QUICK = {
     "calibration_sentences": 50,
     "timed_sentences": 20,
     "repeats": 2,
+    "distil_updates": 0,
 }
 
 
@@ -83,9 +84,11 @@ def spareparts(recipe, tmp_path, monkeypatch, capsys, no_kernel):
 
 def test_it_is_checked_shrunk_and_written_so_that_fairseq_agrees(spareparts, recipe, home):
     said = spareparts("together", max_bleu_drop=10, output="small", finetune_updates=2, **QUICK)
-    first, last, place = said.splitlines()
+    first, cost, last, place, export = said.splitlines()
     assert "Unknown subwords: 0.0% of the source, 0.0% of the references" in first
-    assert place == "It is in small."
+    assert "and the limit is 15 minutes" in cost
+    assert place.startswith("It is in small. In CTranslate2 int8 it is ")
+    assert export.startswith("spareparts export ./small --to ctranslate2 --quantization int8 --out")
     size = Path("small/model.safetensors").stat().st_size
     assert f"take {size / 1e6:.2f} MB" in last
     assert "bits" in last
@@ -135,7 +138,8 @@ def test_a_lower_case_model_is_scored_in_lower_case_and_foreign_text_shows(spare
         Path(name).mkdir()
         for path in (recipe / TEXT).glob("*.[de][en]"):
             (Path(name) / path.name).write_text(change(path.read_text()))
-        return spareparts("together", "--only", "together-subjects", corpus=name, **QUICK)
+        said = spareparts("together", "--only", "together-subjects", corpus=name, **QUICK)
+        return said.partition("This takes")[0]
 
     plain = first_look("plain-de-en", str)
     assert first_look("loud-de-en", str.upper) == plain

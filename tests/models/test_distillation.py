@@ -7,7 +7,7 @@ from spareparts.errors import UserError
 from spareparts.heads import parse_heads
 from spareparts.heads.slicing import remove
 from spareparts.models import tuning
-from spareparts.models.distillation import distil, divergence, teach
+from spareparts.models.distillation import distil, divergence, load_lessons, save_lessons, teach
 from spareparts.models.huggingface.t5 import T5
 from spareparts.models.subject import TranslatorSubject
 
@@ -61,6 +61,14 @@ def test_resumed_is_unbroken_and_the_seed_matters(teacher, toy_lines, tmp_path, 
     assert (steps, again) == ([4, 5], losses)
     assert all(map(torch.equal, resumed.network.parameters(), unbroken.network.parameters()))
     assert distil(other, lessons, 5, seed=2) != losses
+
+
+def test_lessons_are_the_same_from_their_file(translator, toy_lines, tmp_path):
+    lessons = teach(TranslatorSubject(translator), toy_lines[:12], tokens=64)
+    save_lessons(lessons, tmp_path / "lessons")
+    for read, lesson in zip(load_lessons(tmp_path / "lessons"), lessons, strict=True):
+        assert read.examples == lesson.examples
+        assert all(map(torch.equal, read[1:], lesson[1:]))
 
 
 def test_frozen_weights_stay(translator, toy_lines):

@@ -1,7 +1,10 @@
 import pytest
 
 from spareparts.errors import UserError
-from spareparts.records.costs import arithmetic, matching_depth
+from spareparts.models.fairseq.arguments import shape_of
+from spareparts.models.network.families import build
+from spareparts.models.network.weights import count_parameters
+from spareparts.records.costs import arithmetic, matching_depth, parameters
 from spareparts.records.training import Coordinated, Lstm, Transformer
 
 SIZES = {"width": 128, "feed_forward": 512, "heads": 8}
@@ -35,3 +38,13 @@ def test_arithmetic_is_that_of_the_layers_and_the_output():
     square, output = 128**2, 128 * 4000
     assert arithmetic(Transformer(layers=3, **SIZES), 4000) == 2 * (84 * square + output)
     assert arithmetic(Coordinated(layers=4, **SIZES), 4000) == 2 * (86 * square + output)
+
+
+def test_a_decoder_of_its_own_depth_is_built_and_counted(tiny):
+    shallow = tiny.but(model=tiny.model.but(layers=3, decoder_layers=1))
+    network = build(shape_of(shallow))
+    assert [len(stack.layers) for stack in (network.encoder, network.decoder)] == [3, 1]
+    assert parameters(shallow.model, tiny.subwords) == count_parameters(network)
+    assert shallow.model.label() == "transformer 3+1x32"
+    deep = Transformer(layers=3, decoder_layers=1, **SIZES)
+    assert arithmetic(deep, 0) == 2 * (3 * 12 + 16) * 128**2

@@ -9,7 +9,8 @@ import pytest
 from spareparts.chapters.groupreduce.specs import Compress
 from spareparts.chapters.heads.orders import ByImportance
 from spareparts.chapters.heads.specs import PruneHeads, PruneWeights
-from spareparts.experiments.shrinking.specs import Shrink, Shrinking
+from spareparts.experiments.shrinking.configuration import Shrinking
+from spareparts.experiments.shrinking.specs import Shrink
 from spareparts.methods import GroupReduce, ProductQuantisation
 from spareparts.records.sample import Sample
 

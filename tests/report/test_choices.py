@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from spareparts.experiments.shrinking.specs import Shrinking
+from spareparts.experiments.shrinking.configuration import Shrinking
 from spareparts.report import choices
 
 HALF, BITS, BOTH = Shrinking(), Shrinking(bits=4), Shrinking(heads=10, bits=4)

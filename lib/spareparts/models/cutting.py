@@ -86,7 +86,7 @@ def cut(model: Model, size: Size, examples: Sequence[Example]) -> Model:
 
 
 def best_layers(model: TranslationAdapter, count: int, examples: Sequence[Example]) -> list[int]:
-    """The decoder layers to keep, from 1. The one whose removal leaves the least loss goes first."""
+    """The decoder layers to keep, from 1. First goes the one whose removal costs least."""
     kept = list(range(1, Size.of(model).layers + 1))
     scored = examples[:: max(1, len(examples) // SCORED)]
     while len(kept) > count:

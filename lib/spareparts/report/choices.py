@@ -2,11 +2,12 @@
 
 import math
 from functools import cache
+from statistics import NormalDist
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from spareparts.experiments.shrinking.specs import Shrinking
+from spareparts.experiments.shrinking.configuration import Shrinking
 from spareparts.records.record import Record
 from spareparts.report.effects import levels
 from spareparts.report.intervals import CONFIDENCE, Interval, percentiles
@@ -65,20 +66,30 @@ def worst_drops(search: Record) -> dict[Shrinking, float]:
     sentences escapes a sample of n with probability exp(-qn), which sets the band's least width.
     """
     changes = np.array([point.change for point in points(search).values()])
-    unseen = -math.log((1 - CONFIDENCE) / 2) / search.values["items"]
-    reach = np.maximum(
-        simultaneous_reach(changes, 1 - CONFIDENCE), unseen * uncompressed_bleu(search)
-    )
+    reach = np.maximum(simultaneous_reach(changes, 1 - CONFIDENCE), _unseen(search))
     return dict(zip(points(search), map(float, reach - changes[:, 0]), strict=True))
 
 
-def smallest(search: Record, max_drop: float) -> Shrinking:
-    """The smallest configuration whose worst drop is within the budget; failing that, float16.
+def worst_drop(student: Record, risk: float) -> float:
+    """The most BLEU that a record's one configuration may lose, but for this chance."""
+    change = only(student).change
+    reach = NormalDist().inv_cdf(1 - risk) * change[1:].std()
+    return float(max(reach, _unseen(student)) - change[0])
 
-    Whatever the budget, one that may lose half of the model's BLEU is never taken.
-    """
-    allowed = min(max_drop, uncompressed_bleu(search) / 2)
-    within = [each for each, drop in worst_drops(search).items() if drop < allowed]
+
+def _unseen(record: Record) -> float:
+    return -math.log((1 - CONFIDENCE) / 2) / record.values["items"] * uncompressed_bleu(record)
+
+
+def allowed(record: Record, max_drop: float) -> float:
+    """Whatever the budget, one that may lose half of the model's BLEU is never taken."""
+    return min(max_drop, uncompressed_bleu(record) / 2)
+
+
+def smallest(search: Record, max_drop: float) -> Shrinking:
+    """The smallest configuration whose worst drop is within the budget; failing that, float16."""
+    most = allowed(search, max_drop)
+    within = [each for each, drop in worst_drops(search).items() if drop < most]
     return min(within, key=lambda each: points(search)[each].bytes, default=Shrinking())
 
 

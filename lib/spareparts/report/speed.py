@@ -12,6 +12,11 @@ def gain(timing: Record, contender: str) -> Interval:
     return seed_interval(100 * (timing.arrays["whole"] / timing.arrays[contender] - 1))
 
 
+def ratio(timing: Record, contender: str) -> Interval:
+    """The same as a multiple of the uncompressed model's speed."""
+    return seed_interval(timing.arrays["whole"] / timing.arrays[contender])
+
+
 def hardware(records: Iterable[Record]) -> str:
     """The processors and libraries that the timings among these records come from."""
     lines = []

@@ -16,6 +16,7 @@ from pydantic import ValidationError
 from spareparts import machine
 from spareparts.data.corpus import open_corpus
 from spareparts.errors import UserError
+from spareparts.experiments.shrinking.specs import Distil, Teach
 from spareparts.models import own
 from spareparts.records.costs import arithmetic
 from spareparts.records.language import TrainLanguageModel
@@ -34,6 +35,8 @@ PRETRAINED, TINY = 1.2e8, 4e5
 REPEATING = ("repeats", "epochs", "beam")
 """Fields that multiply the work, as does the number of values in a list."""
 NEIGHBOURS = 3
+CUT_UPDATES = 40
+"""Cutting a student takes about as long as so many of its updates, each of 1,024 tokens."""
 
 
 class Known(NamedTuple):
@@ -114,6 +117,8 @@ def operations(spec: Spec) -> float:
     """The arithmetic of a training's updates, or else of passes over the text that a spec reads."""
     if isinstance(spec, Train | TrainLanguageModel):
         return 3 * _per_token(spec) * spec.recipe.last_update * spec.recipe.tokens_per_update
+    if isinstance(spec, Distil):
+        return 3 * _per_token(spec.lessons) * 1024 * (CUT_UPDATES + spec.rounds[-1].updates)
     fields = dict(spec)
     if not spec.splits():  # it makes its own input, of the sizes that it is given
         sizes = (value for name, value in fields.items() if "seed" not in name)
@@ -147,6 +152,8 @@ def _per_token(training: Fitting) -> float:
     if isinstance(training, TrainLanguageModel):
         model = training.model
         return 2 * model.width * (8 * model.layers * model.width + min([WORDS, *model.cutoffs]))
+    if isinstance(training, Teach) and isinstance(training.model, Train):
+        return _per_token(training.model)
     return max(map(_pretrained, training.pretrained()), default=TINY)
 
 

@@ -1,67 +1,32 @@
 """The recipe for shrinking a translator: check it, search on validation, test, and deliver."""
 
 import math
+import shlex
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from pydantic import Field
-
-from spareparts.checks import Beam
 from spareparts.data.corpus import open_corpus
 from spareparts.errors import UserError
-from spareparts.experiments.measuring import Rate
-from spareparts.experiments.shrinking.specs import (
-    STEP,
-    KeepShrunk,
-    Shrink,
-    Shrinking,
-    TraceShrinking,
-)
+from spareparts.experiments.shrinking.configuration import Shrinking
 from spareparts.files import atomic, file_hash
-from spareparts.methods import PackedBits
 from spareparts.records.folders import DESCRIPTION, trained_folder
 from spareparts.records.record import Record
-from spareparts.records.sample import Sample
-from spareparts.records.spec import Frozen
-from spareparts.records.training import Seed
 from spareparts.report import choices
 from spareparts.report.intervals import FEWEST_ITEMS, Interval
+from spareparts.report.speed import ratio
 from spareparts.study.first_look import first_look
-from spareparts.study.needs import Records, satisfy
-from spareparts.study.own_parameters import MOST_COUNTED, Own, OwnParameters
-from spareparts.study.parameters import Count, Some, validate
+from spareparts.study.needs import Needs, Records, satisfy
+from spareparts.study.parameters import validate
+from spareparts.study.plan import duration
+from spareparts.study.shrinking_parameters import ShrinkParameters
+from spareparts.study.shrinking_search import ShrinkSearch
 from spareparts.study.store import Store
 
-FOR_THE_REPORT = {"subjects", "train_seeds", "combined", "narrower", "timed_sentences", "repeats"}
+FOR_THE_REPORT = {"subjects", "distilled", "train_seeds", "combined", "narrower", "full_report"}
 """Parameters that `shrink` takes to no effect, so that one set of values serves the command too."""
-
-
-class Levels(Frozen):
-    """The steps that the search may take in each direction, from the gentlest."""
-
-    heads: tuple[Annotated[int, Field(gt=0, le=90, multiple_of=STEP)], ...]
-    vocabulary: tuple[Rate, ...]
-    bits: Some[PackedBits]
-
-
-class ShrinkParameters(OwnParameters):
-    """What may be set of the recipe, with the published values. Drops and margins are in BLEU."""
-
-    max_bleu_drop: Annotated[float, Field(gt=0, le=100)] = 1.0
-    safety_margin: Annotated[float, Field(ge=0, le=100)] = 0.0
-    finetune_updates: Annotated[int, Field(ge=0, le=100_000_000)] = 0
-    output: str | None = None
-    sample_seed: Seed = 1
-    beam: Beam = 5
-    sentences: Count | None = 2000
-    search_sentences: Count | None = 1100
-    calibration_sentences: Count = 500
-    levels: Levels = Levels(
-        heads=(10, 20, 30, 40, 50), vocabulary=(7, 10, 14, 20), bits=(8, 6, 5, 4, 3)
-    )
 
 
 class Shrunk(NamedTuple):
@@ -74,48 +39,12 @@ class Shrunk(NamedTuple):
 
 
 @dataclass(frozen=True)
-class ShrinkRecipe:
-    """The specs that shrink one model, in their order, and what the reader is told on the way."""
+class ShrinkRecipe(ShrinkSearch):
+    """The search on a reader's model, and what they are told on the way."""
 
-    own: Own
-    p: ShrinkParameters
-
-    def on(self, split: str, size: int | None = None) -> dict[str, Any]:
-        """The fields that all these specs share, for a measurement on "valid" or "test"."""
-        sizes = {"test": self.p.sentences, "valid": self.p.search_sentences}
-        calibration = open_corpus(self.own.corpus).calibration_split
-        return {
-            "model": self.own.model,
-            "sample": self._drawn(split, size or sizes[split]),
-            "counted": [self._drawn(calibration, MOST_COUNTED)],
-            "states": self._drawn(calibration, self.p.calibration_sentences),
-            "beam": self.p.beam,
-        }
-
-    def check(self) -> Shrink:
-        """The model as it is, on the validation set."""
-        return Shrink(**self.on("valid"), forms=())
-
-    def search(self) -> TraceShrinking:
-        """A path of ever smaller configurations, on the validation set."""
-        levels = self.p.levels
-        if not self._has_train:  # they would be fitted to the very text that judges them
-            levels = levels.but(heads=(), vocabulary=())
-        return TraceShrinking(**self.on("valid"), **dict(levels))
-
-    def choose(self, search: Record) -> Shrinking:
-        return choices.smallest(search, self.p.max_bleu_drop - self.p.safety_margin)
-
-    def keep(self, records: Records) -> KeepShrunk:
-        """Once the search is stored: its choice, fine-tuned if that is asked for, and tested."""
-        return KeepShrunk(
-            of=Shrink(**self.on("test"), forms=(self.choose(records[self.search()]),)),
-            corpus=self.own.corpus,
-            seed=self.p.sample_seed,
-            updates=self.p.finetune_updates,
-            batch=64,
-            learning_rate=3e-4,
-        )
+    def needs(self) -> list[Needs]:
+        """All that `last_word` and `handover` read."""
+        return [*self.stages(), self.keep, self.comparison]
 
     def check_corpus(self) -> None:
         """Refuse text on which no model could be chosen or tested. None of it is read."""
@@ -132,7 +61,13 @@ class ShrinkRecipe:
                 raise UserError(
                     f"The parameter {name} cannot be below {FEWEST_ITEMS} for shrinking."
                 )
-        if self.p.finetune_updates and not self._has_train:
+        if (
+            self.p.source_text
+            and self.text
+            and not open_corpus(self.text.corpus).rough_size("train")
+        ):
+            raise UserError("The train split of source_text is empty.")
+        if self.p.finetune_updates and not self.has_train:
             raise UserError(
                 "Fine-tuning needs a train split, and the corpus has none. Add one, or leave "
                 "finetune_updates at 0."
@@ -140,21 +75,36 @@ class ShrinkRecipe:
 
     def first_look(self, records: Records) -> str:
         """How the model does as it is. One that hardly translates the text is refused."""
-        said = first_look(records[self.check()])
-        if not self._has_train:
-            said += "\nWith no train split, the search keeps all heads and only quantises."
+        return first_look(records[self.check()])
+
+    def cost(self, records: Records) -> str:
+        """What the search will do, and how long that will take. It needs the `rehearsal`."""
+        plan, steps = self.timetable(records), []
+        if plan.path:
+            ways = "fewer heads, a smaller vocabulary and " * self.has_train + "fewer bits"
+            steps.append(f"tries {ways} for up to {duration(plan.path)}")
+        if plan.rounds:
+            rounds = f"up to {plan.rounds} rounds" if plan.rounds > 1 else "one round"
+            steps.append(f"distils students in {rounds} of about {plan.updates:,} updates")
+        said = (
+            f"This takes up to about {duration(plan.seconds)}, and the limit is "
+            f"{duration(plan.limit)} (max_minutes). "
+            f"The search {', and then '.join(steps) or 'has only plain int8 to offer'}."
+        )
+        if not self.text:
+            return f"{said} Distillation would need a train split, or source_text."
+        if plan.costs.distilling and self.p.distil_updates and not plan.rounds:
+            return f"{said} Distillation would need more minutes, or more source text."
         return said
 
     def last_word(self, records: Records, safer: Callable[[float], str]) -> str:
         """What the chosen configuration costs on the test set. A miss of the budget is refused.
 
         Args:
-            records: those of `search` and of `keep`.
             safer: gives the way to run again with this `safety_margin`.
         """
-        search, budget = records[self.search()], self.p.max_bleu_drop
-        point = choices.only(records[self.keep(records)])
-        verdict, plain = choices.judged(point, budget), point.configuration == Shrinking()
+        point, budget = choices.only(records[self.keep(records)]), self.p.max_bleu_drop
+        verdict, plain = choices.judged(point, budget), point.configuration == self.plain
         words = {"met": "is within", "not sure": "cannot be shown to be within", "MISSED": "MISSES"}
         said = (
             f"Chosen on validation: {point.configuration.label()}. Its weights take "
@@ -163,35 +113,48 @@ class ShrinkRecipe:
             f"{budget:g}."
         )
         if verdict != "MISSED":
+            better = {"size": "smaller", "speed": "faster"}[self.p.objective]
             return said + plain * (
-                f" On {search.values['items']:,} validation sentences, nothing smaller could be "
-                "shown to be safe: that takes more of them, or a larger max_bleu_drop."
+                f" On {records[self.check()].values['items']:,} validation sentences, nothing "
+                f"{better} could be shown to be safe: that takes more of them, more minutes, or a "
+                "larger max_bleu_drop."
             )
         said += "\nNo model was written."
         if plain:
             raise UserError(
-                f"{said} No configuration is gentler than float16"
+                f"{said} No configuration is gentler"
                 f"{': try it without fine-tuning' * bool(self.p.finetune_updates)}."
             )
         # Enough to rule this choice out, and as much more as it missed by.
-        room = budget - choices.worst_drops(search)[point.configuration]
+        room = budget - self.candidates(records)[point.configuration].worst_drop
         margin = math.floor(100 * (room - point.interval.value - budget) + 1) / 100
         raise UserError(f"{said} For a safer one, from the same search:\n{safer(margin)}")
 
-    @property
-    def _has_train(self) -> bool:
-        return "train" in open_corpus(self.own.corpus).splits
-
-    def _drawn(self, split: str, size: int | None) -> Sample:
-        sample = self.own.sample(split, size)
-        return sample.seeded(self.p.sample_seed)
+    def handover(self, records: Records, folder: Path) -> str:
+        """Where the model is, how it compares with the peer, and the command that exports it."""
+        if self.obstacle(records):
+            return f"It is in {folder}."
+        timing, label = (
+            records[self.comparison(records)],
+            self.choose(records).but(int8=True).label(),
+        )
+        ours, peer = (timing.values["sizes"].get(name) for name in (label, "whole"))
+        compared = ours and (
+            f" In CTranslate2 int8 it is {ratio(timing, label):.2f} times as fast as the untouched "
+            f"model, and its weights take {ours['memory'] / 1e6:.2f} MB of memory against "
+            f"{peer['memory'] / 1e6:.2f}."
+        )
+        path = str(folder) if folder.is_absolute() else f"./{folder}"
+        options = ["--to", "ctranslate2", "--quantization", "int8", "--out", f"{path}-int8"]
+        command = shlex.join(["spareparts", "export", path, *options])
+        return f"It is in {folder}.{compared or ''} To export it:\n{command}"
 
 
 def shrink(model: str | Path, corpus: str | Path, **parameters: Any) -> Shrunk:
-    """Find the smallest configuration within `max_bleu_drop`, and write it to `output`.
+    """Find the smallest or the fastest model within `max_bleu_drop`, and write it to `output`.
 
     Args:
-        model: a stock fairseq folder, a folder that we wrote, or a released model's name.
+        model: a released model's name, a Hugging Face name, or a folder: ours, fairseq's or theirs.
         corpus: a corpus's name, or a folder with a valid and a test split.
         parameters: any of those of `spareparts run together`, whose records are shared.
 
@@ -209,10 +172,12 @@ def shrink(model: str | Path, corpus: str | Path, **parameters: Any) -> Shrunk:
     recipe = ShrinkRecipe(own, p)
     recipe.check_corpus()
     print(recipe.first_look(satisfy([recipe.check()], store.find, store.compute)))
-    records = satisfy([[recipe.search(), recipe.keep]], store.find, store.compute)
+    print(recipe.cost(satisfy([recipe.rehearsal()], store.find, store.compute)))
+    records = satisfy([recipe.needs()], store.find, store.compute)
     print(recipe.last_word(records, "Call shrink again with safety_margin={:g}.".format))
     point = choices.only(kept := records[recipe.keep(records)])
-    return Shrunk(deliver(kept, p.output), point.configuration, point.rate, point.interval)
+    print(recipe.handover(records, folder := deliver(kept, p.output)))
+    return Shrunk(folder, point.configuration, point.rate, point.interval)
 
 
 def deliver(kept: Record, output: str | None) -> Path:

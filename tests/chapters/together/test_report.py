@@ -2,8 +2,8 @@
 
 import pytest
 
-from spareparts.chapters.together.report import figures, rules, tables
-from spareparts.experiments.shrinking.specs import Shrinking
+from spareparts.chapters.together.report import frontiers, rules, tables
+from spareparts.experiments.shrinking.configuration import Shrinking
 
 HALF, BITS, HEADS = Shrinking(), Shrinking(bits=4), Shrinking(heads=10)
 BOTH = Shrinking(heads=10, bits=4)
@@ -26,4 +26,4 @@ def test_the_excess_counts_the_rounding_to_float16_once(shrunk):
 
 def test_the_frontier_keeps_what_nothing_cheaper_equals():
     costs, scores = [3, 1, 2, 2, 4, 5], [30, 10, 5, 20, 30, 31]
-    assert figures.unbeaten(costs, scores) == [1, 3, 0, 5]
+    assert frontiers.unbeaten(costs, scores) == [1, 3, 0, 5]

@@ -10,8 +10,9 @@ from spareparts.chapters.heads.orders import ByImportance
 from spareparts.chapters.heads.run import prune_heads
 from spareparts.chapters.heads.specs import PruneHeads
 from spareparts.experiments.shrinking import keep_shrunk, shrink
+from spareparts.experiments.shrinking.configuration import Shrinking
 from spareparts.experiments.shrinking.shrinker import Shrinker, stored_bytes
-from spareparts.experiments.shrinking.specs import KeepShrunk, Shrink, Shrinking
+from spareparts.experiments.shrinking.specs import KeepShrunk, Shrink
 from spareparts.heads.inventory import all_heads
 from spareparts.heads.slicing import remove
 from spareparts.models.folder import open_translator, save_translator

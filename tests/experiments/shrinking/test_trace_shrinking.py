@@ -1,4 +1,4 @@
-from spareparts.experiments.shrinking.specs import Shrinking
+from spareparts.experiments.shrinking.configuration import Shrinking
 from spareparts.experiments.shrinking.trace_shrinking import descend
 
 

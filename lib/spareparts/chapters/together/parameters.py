@@ -2,14 +2,17 @@
 
 import shlex
 
+from spareparts.chapters.together import students
 from spareparts.chapters.together.study import Study
-from spareparts.experiments.shrinking.specs import Shrinking
+from spareparts.errors import UserError
+from spareparts.experiments.shrinking.configuration import Shrinking
 from spareparts.records.training import Train, Width
 from spareparts.study.catalogue import BaselineName, catalogue
 from spareparts.study.own_parameters import TITLE, Own
-from spareparts.study.parameters import Count, Rounds, Seeds, Some, changes
+from spareparts.study.parameters import Seeds, Some, changes
 from spareparts.study.settings import spell
-from spareparts.study.shrinking import ShrinkParameters
+from spareparts.study.shrinking import ShrinkRecipe
+from spareparts.study.shrinking_parameters import ShrinkParameters
 
 
 class TogetherParameters(ShrinkParameters):
@@ -21,23 +24,46 @@ class TogetherParameters(ShrinkParameters):
         "iwslt",
         "iwslt-coordinated",
     )
+    distilled: tuple[students.SubjectName, ...] = ()
     train_seeds: Seeds = (1,)
     combined: Shrinking = Shrinking(heads=20, vocabulary=10, bits=8)
     narrower: tuple[Width, ...] = (96, 64)
-    timed_sentences: Count = 300
-    repeats: Rounds = 3
+    full_report: bool = False
+
+    def recipe(self) -> ShrinkRecipe | None:
+        """The search on the reader's model, if they gave one."""
+        if own := self.own(self.subjects, self.train_seeds[0]):
+            (recipe := ShrinkRecipe(own, self)).check_corpus()
+            return recipe
+        if self.objective != "size" or self.max_minutes or self.source_text:
+            raise UserError(
+                "The parameters objective, max_minutes and source_text are for a model of your "
+                "own: give `model` and `corpus`. The book's own students are named in distilled."
+            )
+        return None
 
     def studies(self) -> dict[str, Study]:
         """Each subject's study, under its title. The first on a corpus is the others' reference."""
         if own := self.own(self.subjects, self.train_seeds[0]):
-            study = Study(own, self, own.model)
-            study.check_corpus()
-            return {TITLE: study}
+            return {TITLE: Study(own, self, own.model)} if self.full_report else {}
         studies, firsts = {}, dict[str, Train]()
         for subject in map(catalogue().__getitem__, self.subjects):
             training = subject.training(self.train_seeds[0])
             reference = firsts.setdefault(subject.corpus, training)
             studies[subject.title] = Study(Own(training, subject.corpus), self, reference)
+        return studies
+
+    def student_studies(self) -> dict[str, students.StudentStudy]:
+        """The study of each subject that is `distilled`, under its title."""
+        studies = {}
+        for subject in map(students.subjects().__getitem__, () if self.corpus else self.distilled):
+            lowered = {
+                name: min(most, getattr(self, name) or most)
+                for name in ("sentences", "timed_sentences")
+                if (most := getattr(subject, name))
+            }
+            own = subject.own(self.train_seeds[0])
+            studies[subject.title] = students.StudentStudy(own, self.but(**lowered), subject)
         return studies
 
     def safer_command(self, margin: float) -> str:

@@ -6,7 +6,6 @@ from spareparts.experiments.context import Context
 from spareparts.experiments.shrinking.shrinker import Shrinker
 from spareparts.experiments.shrinking.specs import KeepShrunk
 from spareparts.models.fairseq.writing import write_stored_checkpoint
-from spareparts.models.folder import save_translator
 from spareparts.models.subject import TranslatorSubject
 from spareparts.models.tuning import fine_tune, shuffled_batches
 from spareparts.records.folders import DESCRIPTION, keep_model
@@ -14,7 +13,7 @@ from spareparts.records.record import Measurement
 
 
 def run(spec: KeepShrunk, context: Context) -> Measurement:
-    """The folder also has the model as `model.pt`, for fairseq with our plug-in.
+    """A model with fairseq's dictionaries is there as `model.pt` too, for fairseq with our plug-in.
 
     `weights` is the hash of its `model.json`, which also covers how it reads text.
     """
@@ -29,8 +28,8 @@ def run(spec: KeepShrunk, context: Context) -> Measurement:
 
     small = shrinker.shrink(configuration, tune if spec.updates else None)
     scratch = context.cleared("model")
-    save_translator(small.translator, scratch)
-    languages = small.translator.conventions.languages
-    write_stored_checkpoint(small.network, languages, scratch / "model.pt")
+    small.save(scratch)
+    if small.conventions.segmenter != "huggingface":
+        write_stored_checkpoint(small.network, small.conventions.languages, scratch / "model.pt")
     name = keep_model(scratch, by=DESCRIPTION)
     return shrinker.measurement([shrinker.describe(configuration, small)], weights=name)

@@ -3,14 +3,16 @@
 import copy
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
+import torch
 from torch import Tensor
 
 from spareparts.evaluation.outcomes import Outcome
 from spareparts.experiments.context import Context
 from spareparts.experiments.matrices import matrices_of
-from spareparts.experiments.shrinking.specs import STEP, OnShrunk, Shrinking
+from spareparts.experiments.shrinking.configuration import STEP, Shrinking
+from spareparts.experiments.shrinking.specs import OnForms, OnShrunk
 from spareparts.groupreduce.budgets import FLOAT32
 from spareparts.groupreduce.compression import score
 from spareparts.groupreduce.scores import Scores
@@ -21,21 +23,23 @@ from spareparts.heads.orders import by_score
 from spareparts.heads.pruning import prune
 from spareparts.methods import EXTENDED, Quantisation
 from spareparts.models.network.packed import pack, packed_tables
-from spareparts.models.network.vocabulary import UNK
 from spareparts.models.network.weights import count_parameters, serialised, weights_of
 from spareparts.models.subject import TranslatorSubject
 from spareparts.models.translator import Ids
 from spareparts.records.record import Measurement
+
+if TYPE_CHECKING:
+    from spareparts.models.export.engine import CTranslate2
 
 ANY_SIZE = 1 << 62
 Result = tuple[Outcome, dict[str, Any]]
 
 
 class Shrinker:
-    """The `original` model is never changed. `task` is the spec's sample."""
+    """The `original` model, ours or a T5, is never changed. `task` is the spec's sample."""
 
     def __init__(self, spec: OnShrunk, context: Context) -> None:
-        self.spec = spec
+        self.spec, self._context = spec, context
         self.original = cast(TranslatorSubject, spec.open(context))
         self.task = self.original.task(spec.sample, spec.beam)
         text = list(self.original.task(spec.states).fitting().values())
@@ -50,9 +54,7 @@ class Shrinker:
         self, configuration: Shrinking, tune: Callable[[TranslatorSubject], object] | None = None
     ) -> TranslatorSubject:
         """`tune` may train the model before it is quantised. A packed vocabulary stays frozen."""
-        while len(self._pruned) <= configuration.heads // STEP:
-            self._pruned.append(copy.deepcopy(next(self._steps)[0]))
-        small = copy.deepcopy(self._pruned[configuration.heads // STEP])
+        small = self._cut(configuration)
         network, rate = small.network, configuration.vocabulary
         if rate:
             pack(network, {name: each.select(rate=rate) for name, each in self._scores.items()})
@@ -75,7 +77,14 @@ class Shrinker:
 
     def describe(self, configuration: Shrinking, small: TranslatorSubject) -> Result:
         sizes = {"bytes": stored_bytes(small), "parameters": count_parameters(small.network)}
-        return self.task.outcome(small), {"form": configuration.model_dump(), **sizes}
+        task, beam = self.task, configuration.beam or self.spec.beam
+        runner: Any = small.for_text(task.tokenised)
+        if configuration.int8:
+            runner = in_int8(runner, self._context.device)
+            sizes["bytes"] = runner.bytes
+        score = task.scorer.bleu(runner.translate(task.sources, beam))
+        form = configuration.model_dump(mode="json")
+        return Outcome(score, task.measure(small, "loss")), {"form": form, **sizes}
 
     def measure_all(self, configurations: Sequence[Shrinking], context: Context) -> Measurement:
         results = context.resumable("configuration", configurations, partial(map, self.measure))
@@ -84,19 +93,36 @@ class Shrinker:
     def measurement(self, results: Sequence[Result], **values: Any) -> Measurement:
         """The outcomes are the uncompressed model's, then one for each of `points`."""
         original, examples = self.task.outcome(self.original), self.task.examples
+        unknown = self.original.unknown
         return self.task.measurement(
             [original, *(outcome for outcome, _ in results)],
             whole_bytes=FLOAT32 * count_parameters(self.original.network),
             points=[point for _, point in results],
-            unknown=[_unknown_share([example[side] for example in examples]) for side in (0, 1)],  # type: ignore[misc]
-            conventions=self.original.translator.conventions.model_dump(),
+            unknown=[_share(unknown, [example[side] for example in examples]) for side in (0, 1)],  # type: ignore[misc]
+            conventions=self.original.conventions.model_dump(),
             **values,
         )
+
+    def _cut(self, configuration: Shrinking) -> TranslatorSubject:
+        """A copy that has lost the configuration's heads, or else its student."""
+        if configuration.rounds:
+            student = cast(OnForms, self.spec).students()[configuration.rounds]
+            return cast(TranslatorSubject, self._context.open(student, student.corpus))
+        while len(self._pruned) <= configuration.heads // STEP:
+            self._pruned.append(copy.deepcopy(next(self._steps)[0]))
+        return copy.deepcopy(self._pruned[configuration.heads // STEP])
 
     @cached_property
     def _scores(self) -> dict[str, Scores[Any]]:
         matrices = matrices_of(self.original, self.spec)
         return {f"{layer}.weight": score(source, EXTENDED) for layer, source in matrices.values()}
+
+
+def in_int8(model: TranslatorSubject, device: torch.device) -> "CTranslate2":
+    """The model as `spareparts export --to ctranslate2 --quantization int8` would write it."""
+    from spareparts.models.export.engine import CTranslate2
+
+    return CTranslate2(model, "int8", torch.get_num_threads(), device)
 
 
 def stored_bytes(subject: TranslatorSubject) -> int:
@@ -108,6 +134,6 @@ def _quantised(matrix: Tensor, bits: int) -> Table:
     return score(Source(matrix), Quantisation(bits=bits, clipped=True)).select(max_bytes=ANY_SIZE)
 
 
-def _unknown_share(sentences: Sequence[Ids]) -> float:
+def _share(unknown: int, sentences: Sequence[Ids]) -> float:
     """Of the subwords, end marks aside."""
-    return sum(ids.count(UNK) for ids in sentences) / max(1, sum(len(s) - 1 for s in sentences))
+    return sum(ids.count(unknown) for ids in sentences) / max(1, sum(len(s) - 1 for s in sentences))

@@ -1,12 +1,15 @@
 """Find a path of ever smaller configurations of a translator, and measure each."""
 
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from spareparts.experiments.context import Context
+from spareparts.experiments.shrinking.configuration import Shrinking
 from spareparts.experiments.shrinking.shrinker import Shrinker, stored_bytes
-from spareparts.experiments.shrinking.specs import Shrinking, TraceShrinking
+from spareparts.experiments.shrinking.specs import TraceShrinking
 from spareparts.groupreduce.budgets import BudgetError
 from spareparts.records.record import Measurement
 
@@ -15,7 +18,7 @@ Price = Callable[[Shrinking], tuple[float, int] | None]
 
 
 def run(spec: TraceShrinking, context: Context) -> Measurement:
-    shrinker = Shrinker(spec, context)
+    began, shrinker = time.monotonic(), Shrinker(spec, context)
 
     def try_out(configuration: Shrinking) -> tuple[float, int] | None:
         try:
@@ -28,8 +31,17 @@ def run(spec: TraceShrinking, context: Context) -> Measurement:
         return context.remembered(f"price {configuration.label()}", partial(try_out, configuration))
 
     levels = {"heads": spec.heads, "vocabulary": spec.vocabulary, "bits": spec.bits[1:]}
-    path = [Shrinking(), *descend(Shrinking(bits=spec.bits[0]), levels, price)]
-    return shrinker.measure_all(path, context)
+    path = chain([Shrinking()], descend(Shrinking(bits=spec.bits[0]), levels, price))
+    results, longest, last = [], 0.0, began
+    for step in path:
+        results.append(context.remembered(step.label(), partial(shrinker.measure, step)))
+        context.progress(len(results), 2 + sum(map(len, levels.values())))
+        now = time.monotonic()
+        longest, last = max(longest, now - last), now
+        # Room is left for the next step, and for the uncompressed model's own measurement.
+        if spec.seconds and step.bits and now - began + 2 * longest > spec.seconds:
+            break
+    return shrinker.measurement(results)
 
 
 def descend(

@@ -309,3 +309,26 @@ matrix_subjects:
     title: DistilGPT2, centred
     centred: true
     methods: [SVD, pruning, GroupReduce, per-row, GroupReduce 8-bit, extended]
+
+student_subjects:
+  en-vi:
+    title: IWSLT15 en-vi
+    model: iwslt15-en-vi-baseline
+    corpus: iwslt15-en-vi
+    speed_updates: 4000
+    size_updates: 1500
+  multi30k:
+    title: Multi30k
+    model: multi30k-de-en-v2
+    corpus: multi30k-de-en
+    speed_updates: 1500
+    size_updates: 1000
+  t5:
+    title: T5-small
+    model: {family: t5, name: google-t5/t5-small}
+    corpus: wmt-en-de-48k
+    taught: 6000
+    speed_updates: 200
+    size_updates: 0
+    sentences: 500
+    timed_sentences: 50

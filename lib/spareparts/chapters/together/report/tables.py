@@ -4,14 +4,14 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from spareparts.experiments.shrinking.specs import Shrinking
+from spareparts.experiments.shrinking.configuration import Shrinking
 from spareparts.records.record import Record
 from spareparts.report.choices import Point, judged, only, points, smallest
 from spareparts.report.claims import Evidence
 from spareparts.report.effects import levels
 from spareparts.report.intervals import Interval, percentiles
 from spareparts.report.records import asked, evidence
-from spareparts.report.speed import gain
+from spareparts.report.speed import gain, ratio
 from spareparts.report.tables import Row
 
 
@@ -108,3 +108,28 @@ def target_margins(aimed: Record, timing: Record, rate: float) -> dict[str, Evid
         "BLEU, in points": quality,
         "speed, in %": Evidence(gain(timing, point.configuration.label()), timing.values["items"]),
     }
+
+
+def speed_margins(aimed: Record, timing: Record, times: float) -> dict[str, Evidence]:
+    """The same for the target of speed, whose timing is beside the unpruned model in int8."""
+    point = only(aimed)
+    found = ratio(timing, point.configuration.label())
+    ends = (end - times for end in (found.value, found.low, found.high))
+    return {
+        "BLEU, in points": evidence(point.change + 1, [aimed]),
+        "speed, in ×": Evidence(Interval(*ends, found.detectable), timing.values["items"]),
+    }
+
+
+def student_rows(models: Mapping[str, Sequence[Record]]) -> Iterator[Row]:
+    """Each configuration in CTranslate2 int8, of the subject and then of each named control."""
+    base = levels(models[""][0], "BLEU")[0]
+    for name, (tested, timing) in models.items():
+        for configuration, point in points(tested).items():
+            label = configuration.but(int8=False).label().replace("float16", "unpruned")
+            yield {
+                "form": f"{name}, from scratch" if name else label,
+                "MB": point.bytes / 1e6,
+                "change in BLEU": percentiles(point.bleu - base),
+                "× as fast": ratio(timing, configuration.label()),
+            }

@@ -1,9 +1,9 @@
 import pytest
 
-from spareparts.chapters.together.run import time_shrinking
-from spareparts.chapters.together.specs import TimeShrinking
 from spareparts.experiments import stopwatch
-from spareparts.experiments.shrinking.specs import Shrinking
+from spareparts.experiments.shrinking import time_shrinking
+from spareparts.experiments.shrinking.configuration import Shrinking
+from spareparts.experiments.shrinking.specs import TimeShrinking
 from spareparts.records.sample import Sample
 
 TRAIN = Sample(corpus="toy", split="train", size=60)

@@ -1,1 +1,0 @@
-"""The measurements of the `together` chapter. Importing them loads PyTorch."""

@@ -1,0 +1,87 @@
+"""What may be done to a translator to make it smaller or faster."""
+
+from typing import Annotated, Any
+
+from pydantic import (
+    Field,
+    NonNegativeInt,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+    model_validator,
+)
+
+from spareparts.checks import Beam
+from spareparts.experiments.measuring import Rate
+from spareparts.methods import PackedBits
+from spareparts.records.spec import Frozen
+
+STEP = 10
+"""Heads go in steps of so many percent."""
+Percent = Annotated[int, Field(ge=0, lt=100)]
+
+
+class Cut(Frozen):
+    """The shape of a student, by the percent of the unpruned model's parts that it lacks."""
+
+    layers: Percent = 0
+    heads: Percent = 0
+    units: Percent = 0
+    """These three are of the decoder. Its blocks all keep equally many heads, and units."""
+    encoder: Percent = 0
+    """Of the heads, and of the feed-forward units, in each of the encoder's layers."""
+
+    def label(self) -> str:
+        decoder = [f"−{percent}% {part}" for part, percent in self if percent and part != "encoder"]
+        stacks = [
+            decoder and f"decoder {' '.join(decoder)}",
+            self.encoder and f"encoder −{self.encoder}%",
+        ]
+        return ", ".join(str(stack) for stack in stacks if stack) or "uncut"
+
+
+class Round(Frozen):
+    """One step in a student's making: it is cut to this shape, repaired, and distilled."""
+
+    cut: Cut
+    updates: NonNegativeInt
+
+
+class Shrinking(Frozen):
+    """What is done to a model. Whatever is not packed is stored in float16."""
+
+    heads: Annotated[int, Field(ge=0, le=90, multiple_of=STEP)] = 0
+    """The percent removed, by recomputed importance and with a repair after each step."""
+    vocabulary: Rate | None = None
+    """The rate of the vocabulary's matrices, by the extended GroupReduce."""
+    bits: PackedBits | None = None
+    """Of every other matrix, on a clipped grid for each row."""
+    rounds: tuple[Round, ...] = ()
+    """In place of `heads` and `vocabulary`: the rounds that make a student of the model."""
+    int8: bool = False
+    """Whether the result is run in CTranslate2, in int8."""
+    beam: Beam | None = None
+    """In place of the beam with which the uncompressed model is measured."""
+
+    def label(self) -> str:
+        updates = sum(each.updates for each in self.rounds)
+        parts = [
+            self.rounds and f"{self.rounds[-1].cut.label()}, {updates:,} updates",
+            self.heads and f"−{self.heads}% heads",
+            self.vocabulary and f"{self.vocabulary:g}× vocabulary",
+            self.bits and f"{self.bits} bits",
+            self.int8 and "CTranslate2 int8",
+            self.beam and f"beam {self.beam}",
+        ]
+        return ", ".join(str(part) for part in parts if part) or "float16"
+
+    @model_validator(mode="after")
+    def _one_way_to_cut(self) -> "Shrinking":
+        if self.rounds and (self.heads or self.vocabulary):
+            raise ValueError("a student's rounds take the place of heads and vocabulary")
+        return self
+
+    @model_serializer(mode="wrap")
+    def _without_unused(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """The last three fields are written only where they are used."""
+        unused = {name for name in ("rounds", "int8", "beam") if not getattr(self, name)}
+        return {name: value for name, value in dump(self).items() if name not in unused}
