@@ -8,15 +8,16 @@ follow the uncut model's stream, and W and b are refitted by least squares. Noth
 import copy
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
+from itertools import islice
 from typing import NamedTuple, TypeVar
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from spareparts.errors import UserError
 from spareparts.heads.batching import evaluating, sorted_batches
 from spareparts.heads.interface import Example
+from spareparts.heads.least_squares import assign, eliminate, fit
 from spareparts.heads.names import Head, Site
 from spareparts.heads.slicing import remove, resize
 from spareparts.models.adapter import BATCH_TOKENS
@@ -136,37 +137,13 @@ def _keep(model: TranslationAdapter, site: Site, kept: Tensor) -> None:
 def _refit(
     linear: nn.Linear, errors: Iterator[tuple[Tensor, Tensor]], group: int, most: int
 ) -> Tensor:
-    """Refit a layer to its errors, with the `most` groups of its inputs that serve best.
-
-    Groups go one by one, first the one without which the refitted layer's squared error rises
-    least, as in optimal brain surgery. Returns (groups,) which stay.
-    """
-    inputs, biased = linear.in_features, linear.bias is not None
-    gram = linear.weight.new_zeros(inputs + biased, inputs + biased, dtype=torch.float64)
-    moments = gram.new_zeros(len(gram), linear.out_features)
-    for contexts, error in errors:
-        rows = functional.pad(contexts, (0, int(biased)), value=1.0).double()
-        gram.addmm_(rows.T, rows)
-        moments.addmm_(rows.T, error.double())
-    penalised = gram.diagonal()[:inputs]
-    penalised += DAMPING * penalised.mean().clamp(min=1e-12)
-    inverse = torch.linalg.inv(gram)
-    weights = inverse @ moments
-    weights[:inputs] += linear.weight.T
-    places = torch.arange(inputs, device=gram.device).view(-1, group)
-    kept = torch.ones(len(places), dtype=torch.bool, device=gram.device)
-    for _ in range(len(places) - most):
-        left = places[kept]
-        own, blocks = weights[left], inverse[left[:, :, None], left[:, None]]
-        gone = left[(own * (torch.linalg.inv(blocks) @ own)).sum(dim=(1, 2)).argmin()]
-        spread = torch.linalg.solve(inverse[gone][:, gone], inverse[gone]).T
-        weights.addmm_(spread, weights[gone], alpha=-1)
-        inverse.addmm_(spread, inverse[gone], alpha=-1)
-        kept[gone[0] // group] = False
-    linear.weight.copy_(weights[:inputs].T)
-    if biased:
-        linear.bias.add_(weights[-1].to(linear.bias))
-    return kept.cpu()
+    """Refit a layer with the `most` groups of its inputs that serve best: (groups,) which stay."""
+    fitted, inverse = fit(linear, errors, DAMPING)
+    kept = torch.ones(linear.in_features // group, dtype=torch.bool)
+    for gone, _ in islice(eliminate(fitted, inverse, len(kept), group), max(0, len(kept) - most)):
+        kept[gone] = False
+    assign(linear, fitted)
+    return kept
 
 
 def _errors(
