@@ -5,6 +5,7 @@ import torch
 
 from spareparts.errors import UserError
 from spareparts.models.cutting import Size, best_layers, cut, with_layers
+from spareparts.models.distillation import distil, divergence, teach
 from spareparts.models.export.engine import CTranslate2, zero_heads
 from spareparts.models.folder import open_translator
 from spareparts.models.huggingface.t5 import T5
@@ -80,3 +81,19 @@ def test_a_unit_that_another_repeats_goes_first_and_is_not_missed(model, example
 def test_something_of_everything_must_stay(model, examples):
     with pytest.raises(UserError, match="at least one layer"):
         cut(model, SMALL._replace(layers=0), examples)
+
+
+@pytest.mark.parametrize("kind", ["marian", "mbart", "flan"])
+def test_a_hugging_face_translator_has_students_that_reload(hub_folder, kind, tmp_path):
+    if kind == "flan":
+        model = T5.load(hub_folder(kind), "cpu")
+    else:
+        model = TranslatorSubject(open_translator(hub_folder(kind), languages=("de", "en")))
+    model.translate = lambda lines: ["a dog runs"] * len(lines)  # untrained, it would ramble
+    (lesson,) = teach(model, ["ein hund läuft", "zwei katzen", "die wiese"])
+    assert divergence(model.logits(lesson.examples), lesson).item() == pytest.approx(0, abs=1e-4)
+    small = cut(model, SMALL._replace(layers=1), lesson.examples)
+    assert len(distil(small, [lesson], 2)) == 2
+    loaded = reopened(small, tmp_path / "small")
+    assert Size.of(loaded) == SMALL._replace(layers=1)
+    assert distance(small, loaded, lesson.examples) < 1e-10

@@ -165,7 +165,7 @@ class _StopForward(Exception):
 
 def _observe(model: TranslationAdapter, site: Site, batch: Sequence[Example]) -> list[Tensor]:
     """The (tokens, inputs) c of a block, and the (tokens, width) stream after it."""
-    (entrance, output), seen = _block(model, site), []
+    (entrance, output), seen = _block(model, site), list[Tensor]()
 
     def leave(_: nn.Module, inputs: tuple[Tensor], added: Tensor) -> None:
         seen[:] = inputs[0], seen[0] + added

@@ -16,7 +16,7 @@ from pydantic import ValidationError
 from spareparts import machine
 from spareparts.data.corpus import open_corpus
 from spareparts.errors import UserError
-from spareparts.experiments.shrinking.specs import Distil, Teach
+from spareparts.experiments.shrinking.specs import LESSON_TOKENS, Distil, Teach
 from spareparts.models import own
 from spareparts.records.costs import arithmetic
 from spareparts.records.language import TrainLanguageModel
@@ -36,7 +36,7 @@ REPEATING = ("repeats", "epochs", "beam")
 """Fields that multiply the work, as does the number of values in a list."""
 NEIGHBOURS = 3
 CUT_UPDATES = 40
-"""Cutting a student takes about as long as so many of its updates, each of 1,024 tokens."""
+"""Cutting a student takes about as long as so many of its updates."""
 
 
 class Known(NamedTuple):
@@ -118,7 +118,8 @@ def operations(spec: Spec) -> float:
     if isinstance(spec, Train | TrainLanguageModel):
         return 3 * _per_token(spec) * spec.recipe.last_update * spec.recipe.tokens_per_update
     if isinstance(spec, Distil):
-        return 3 * _per_token(spec.lessons) * 1024 * (CUT_UPDATES + spec.rounds[-1].updates)
+        tokens = LESSON_TOKENS * (CUT_UPDATES + spec.rounds[-1].updates)
+        return 3 * _per_token(spec.lessons) * tokens
     fields = dict(spec)
     if not spec.splits():  # it makes its own input, of the sizes that it is given
         sizes = (value for name, value in fields.items() if "seed" not in name)

@@ -82,7 +82,7 @@ class ShrinkSearch(ShrinkSpecs):
         ladder, finish = list(getattr(self.p.students, self.p.objective)), self.plain
         finish = finish if self._for_speed else finish.but(bits=self.p.students.bits)
         spent: list[Spec] = [*self.path(records), *self.lessons(records)]
-        found, made, update = [], list[Round](), None
+        found, made, update = list[Shrink](), list[Round](), None
         for done in range(min(rounds, timetable.rounds)):
             if found:
                 student = found[-1].trainings()[-1]

@@ -10,7 +10,7 @@ from pydantic import NonNegativeInt, PositiveInt
 from spareparts.chapters.together.report import rules
 from spareparts.experiments.pretrained import Pretrained
 from spareparts.experiments.shrinking.configuration import Round, Shrinking
-from spareparts.experiments.shrinking.specs import Shrink, Teach, TimeShrinking
+from spareparts.experiments.shrinking.specs import LESSON_TOKENS, Shrink, Teach, TimeShrinking
 from spareparts.records.spec import Frozen
 from spareparts.records.training import Train, Transformer
 from spareparts.study.catalogue import catalogue, from_profiles
@@ -19,8 +19,6 @@ from spareparts.study.own_parameters import Own
 from spareparts.study.parameters import check_names, one_of
 from spareparts.study.shrinking_specs import ShrinkSpecs
 
-LESSON_TOKENS = 1024
-"""Those of one update of distillation."""
 NARROWER_BEAMS = (2, 1)
 INT8 = Shrinking(int8=True)
 
@@ -82,7 +80,8 @@ class StudentStudy(ShrinkSpecs):
         """Tests of the model's own configurations, and of each control."""
         quantised = [Shrinking(bits=bits) for bits in self.p.levels.bits[::2]]
         forms = [*quantised, *self.small(), INT8, *self.fast()]
-        return {"": [self.tested(forms)]} | {n: both[:1] for n, both in self._controls().items()}
+        tests = {name: both[:1] for name, both in self._controls().items()}
+        return {"": [self.tested(forms)], **tests}
 
     def by_speed(self) -> dict[str, Needs]:
         """The same in CTranslate2 int8, each with its timing beside the untouched model's."""

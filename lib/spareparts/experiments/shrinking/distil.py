@@ -7,9 +7,9 @@ import numpy as np
 
 from spareparts.experiments.context import Context
 from spareparts.experiments.shrinking.configuration import Cut
-from spareparts.experiments.shrinking.specs import Distil
+from spareparts.experiments.shrinking.specs import LESSON_TOKENS, Distil
 from spareparts.models.cutting import Size, cut
-from spareparts.models.distillation import LESSON_TOKENS, distil, load_lessons
+from spareparts.models.distillation import distil, load_lessons
 from spareparts.models.network.weights import count_parameters
 from spareparts.models.tasks.translation import TranslationAdapter
 from spareparts.records.folders import DESCRIPTION, WEIGHTS, keep_model

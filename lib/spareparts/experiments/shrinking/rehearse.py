@@ -4,10 +4,10 @@ from typing import cast
 
 from spareparts.experiments.context import Context
 from spareparts.experiments.shrinking.distil import calibration_lessons
-from spareparts.experiments.shrinking.specs import Rehearse
+from spareparts.experiments.shrinking.specs import LESSON_TOKENS, Rehearse
 from spareparts.experiments.stopwatch import timed
 from spareparts.models.cutting import Size
-from spareparts.models.distillation import LESSON_TOKENS, distil, teach
+from spareparts.models.distillation import distil, teach
 from spareparts.models.export.engine import obstacle
 from spareparts.models.tasks.translation import TranslationAdapter
 from spareparts.records.record import Measurement
@@ -26,7 +26,7 @@ def run(spec: Rehearse, context: Context) -> Measurement:
     model, values = task.model, {"obstacle": obstacle(task.model)}
     if not model.feed_forwards():
         return Measurement(values)
-    teaching, lessons = timed(lambda: teach(model, task.sources), context.device)
+    teaching, lessons = timed(lambda: teach(model, task.sources, LESSON_TOKENS), context.device)
     lengths = [max(map(len, each[:2])) for lesson in lessons for each in lesson.examples]
     fullest = [max(lessons, key=lambda lesson: len(lesson.words))]
     distil(model, fullest, 1)  # the first update is slow

@@ -27,8 +27,8 @@ if TYPE_CHECKING:
     from spareparts.experiments.context import Context
     from spareparts.records.record import Measurement
 
-LEARNING_RATE = 0.003
-"""Of every student that a configuration names. It is part of what those records mean."""
+LEARNING_RATE, LESSON_TOKENS = 0.003, 1024
+"""Of every student that a configuration names. They are part of what those records mean."""
 
 Configurations = Annotated[
     tuple[Shrinking, ...], AfterValidator(lambda given: tuple(dict.fromkeys(given)))
@@ -60,8 +60,13 @@ class Teach(Fitting):
 
     def student(self, rounds: Sequence[Round]) -> "Distil":
         """The student that these rounds make from its lessons."""
-        fields = {"corpus": self.corpus, "seed": self.seed, "learning_rate": LEARNING_RATE}
-        return Distil(lessons=self, rounds=rounds, **fields)
+        return Distil(
+            lessons=self,
+            rounds=tuple(rounds),
+            corpus=self.corpus,
+            seed=self.seed,
+            learning_rate=LEARNING_RATE,
+        )
 
     def run(self, context: "Context") -> "Measurement":
         from spareparts.experiments.shrinking.teach import run

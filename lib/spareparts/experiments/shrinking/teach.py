@@ -4,7 +4,7 @@ from typing import cast
 
 from spareparts.data.corpus import open_corpus
 from spareparts.experiments.context import Context, each
-from spareparts.experiments.shrinking.specs import Teach
+from spareparts.experiments.shrinking.specs import LESSON_TOKENS, Teach
 from spareparts.experiments.stopwatch import in_batches
 from spareparts.models.distillation import save_lessons, teach
 from spareparts.models.tasks.translation import TranslationAdapter
@@ -29,7 +29,9 @@ def run(spec: Teach, context: Context) -> Measurement:
     parts = in_batches(sentences, AT_ONCE)
     if len(parts) > 1 and len(parts[-1]) < AT_ONCE / 2:
         parts[-2:] = [parts[-2] + parts[-1]]
-    made = context.resumable("lessons", parts, each(lambda part: teach(teacher, part)))
+    made = context.resumable(
+        "lessons", parts, each(lambda part: teach(teacher, part, LESSON_TOKENS))
+    )
     lessons = [lesson for part in made for lesson in part]
     (scratch := context.cleared("lessons")).mkdir()
     save_lessons(lessons, scratch / WEIGHTS)

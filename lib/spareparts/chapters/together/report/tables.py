@@ -114,10 +114,10 @@ def speed_margins(aimed: Record, timing: Record, times: float) -> dict[str, Evid
     """The same for the target of speed, whose timing is beside the unpruned model in int8."""
     point = only(aimed)
     found = ratio(timing, point.configuration.label())
-    ends = (end - times for end in (found.value, found.low, found.high))
+    margin = Interval(found.value - times, found.low - times, found.high - times, found.detectable)
     return {
         "BLEU, in points": evidence(point.change + 1, [aimed]),
-        "speed, in ×": Evidence(Interval(*ends, found.detectable), timing.values["items"]),
+        "speed, in ×": Evidence(margin, timing.values["items"]),
     }
 
 
