@@ -96,7 +96,7 @@ def test_the_engine_names_no_chapter(package):
         texts = (node.value for node in ast.walk(TREES[name]) if isinstance(node, ast.Constant))
         for text in map(str, texts):
             assert "spareparts.chapters" not in text or "\n" in text, name  # but in a docstring
-            assert text not in CHAPTERS - {"heads"}, name  # which is also a model's field
+            assert text not in CHAPTERS - {"heads", "speed"}, name  # also a field, an objective
 
 
 def test_all_that_draws_the_book_needs_only_what_pip_installs():

@@ -27,7 +27,7 @@ from spareparts.report import choices, speed
 from spareparts.report.intervals import CONFIDENCE
 from spareparts.study.needs import Needs, Records
 from spareparts.study.shrinking_specs import ShrinkSpecs
-from spareparts.study.timetable import FEWEST_UPDATES, ROUNDS, START, Costs, Timetable
+from spareparts.study.timetable import FEWEST_UPDATES, REPORT, ROUNDS, START, Costs, Timetable
 
 REHEARSED = 150
 """Sentences."""
@@ -186,6 +186,7 @@ class ShrinkSearch(ShrinkSpecs):
         ending = 2 * (START + remaking) + 3 * sentence * tested + timing * (1 + self._for_speed)
         distilling = rehearsal.values.get("seconds", {})
         ending += 2 * p.finetune_updates * distilling.get("update", 0)
+        ending += REPORT * max(1, judging / max(1, check.provenance.cpu_seconds))
         text = open_corpus(self.text.corpus).rough_size("train") if self.text else 0
         return Costs(
             spent=_seconds(records, self.rehearsal()),

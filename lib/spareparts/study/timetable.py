@@ -10,7 +10,7 @@ MINUTES = 15
 """The limit, if none is given and the model is small enough."""
 ROUNDS = 3
 START, REPORT = 6.0, 45.0
-"""What a job takes before its own clock starts, and what the report takes to build."""
+"""What a job takes before its own clock starts, and the report on a core that is not shared."""
 USED = 0.9
 """The share of the limit that is planned for. The rest is for what takes longer than it did."""
 PATH_SHARE = 0.35
@@ -27,7 +27,7 @@ class Costs:
     Attributes:
         spent: all that came before the plan.
         judging: translating and scoring the validation sample once.
-        ending: all that follows the search, but for the report.
+        ending: all that follows the search, with the report.
         path: the shortest path of the search for size; 0 if there is to be none.
         distilling: the seconds of a `lesson`, an `update` and a `cut`; none for no students.
         lessons: how many all the source text would make.
@@ -43,7 +43,7 @@ class Costs:
     @property
     def least(self) -> float:
         """The shortest run that there can be."""
-        return self.spent + self.path + self.ending + REPORT
+        return self.spent + self.path + self.ending
 
     @property
     def round(self) -> float:
