@@ -24,7 +24,8 @@ _EXPERIMENTS = sorted(PACKAGE.glob("experiments/*.py"))
 KINDS: Registry[type["Spec"]] = Registry(
     "kind of measurement",
     "records/*.py",
-    "**/specs.py",
+    "experiments/*/specs.py",
+    "chapters/*/specs.py",
     *(f"experiments/{p.name}" for p in _EXPERIMENTS if b"kind: Literal[" in p.read_bytes()),
 )
 """Every spec class that has been defined, by its `kind`."""
