@@ -7,26 +7,22 @@ on:
 
 permissions:
   contents: write
-  pages: write
-  id-token: write
+  pages: read
 
 jobs:
-  publish:
+  build:
     runs-on: ubuntu-latest
-    concurrency: pages
-    environment:
-      name: github-pages
-      url: ${{ steps.deploy.outputs.page_url }}
+    # A group keeps one waiting run and cancels the others, so only runs of one commit share one.
+    concurrency: pages-${{ github.sha }}
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
       - run: pip install .
+      - id: pages
+        uses: actions/configure-pages@v5
       - name: Build the book among its earlier versions
         run: .github/build-pages "$RUNNER_TEMP/site"
-      - uses: actions/upload-pages-artifact@v3
-        with:
-          path: ${{ runner.temp }}/site
-      - id: deploy
-        uses: actions/deploy-pages@v4
+        env:
+          BASE_URL: ${{ steps.pages.outputs.base_url }}
