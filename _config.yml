@@ -14,6 +14,7 @@ parse:
   myst_enable_extensions: [amsmath, colon_fence, deflist, dollarmath]
 
 html:
+  baseurl: ""  # the site's address, for citations; SPAREPARTS_BASE_URL takes its place
   use_multitoc_numbering: false
   extra_footer: Figures and prose are under CC BY 4.0, and the code under the MIT licence.
 
@@ -25,7 +26,10 @@ sphinx:
     - sphinx-mathjax-offline
     - spareparts.report.library
     - spareparts.report.pages
+    - spareparts.report.quoting
     - spareparts.report.reference
+    - spareparts.report.sources
+    - spareparts.report.spellings
   recursive_update: true
   config:
     add_module_names: false
@@ -39,6 +43,7 @@ sphinx:
     html_context: {default_mode: auto}  # without it the theme logs an error
     html_css_files: [book.css]
     html_extra_path: [_exhibits/downloads]
+    html_js_files: [book.js]
     html_static_path: [book/_static]
     html_theme_options:
       navbar_persistent: []  # newer themes would add a second search box

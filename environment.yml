@@ -60,6 +60,7 @@ dependencies:
       - ctranslate2==4.9.4
       - sacrebleu[ja,ko]==2.6.0  # its tokenisers for Japanese and Korean
       - playwright==1.66.1  # it drives the system's Chromium
+      - plotly==7.3.0  # the site bundles its script
       - sentencex==1.0.32
       - sphinx-autodoc2==0.5.0
       - sphinx-mathjax-offline==0.0.2

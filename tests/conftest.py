@@ -1,5 +1,6 @@
 import os
 import resource
+import subprocess
 import sys
 import warnings
 from contextlib import contextmanager
@@ -241,6 +242,26 @@ def origin():
         test = Translate(model=training, corpus=training.corpus, split="test")
         records += [record(training, 3600), record(test, 10, sentences=1000)]
     return Origin(tuple(records), rerun=False, synthetic=False)
+
+
+@pytest.fixture
+def compile_tables(tmp_path):
+    """Compiles `.tex` tables with the engine that each one's first line asks for. Gives those."""
+
+    def compile_all(tables):
+        engines = {}
+        for table in tables:
+            engine = "lualatex" if "LuaLaTeX" in table.splitlines()[0] else "pdflatex"
+            engines.setdefault(engine, []).append(table + r"\clearpage")
+        for engine, body in engines.items():
+            start = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
+            (tmp_path / "all.tex").write_text("\n".join([start, *body, r"\end{document}"]), "utf-8")
+            command = [engine, "-draftmode", "-halt-on-error", "-interaction=nonstopmode", "all"]
+            done = subprocess.run(command, cwd=tmp_path, capture_output=True, check=False)
+            assert done.returncode == 0, done.stdout.decode(errors="replace")[-1500:]
+        return set(engines)
+
+    return compile_all
 
 
 @pytest.fixture(autouse=True)

@@ -92,6 +92,9 @@ def spareparts(
 def book(
     out: Out = Path("_build/html"),
     draft: Annotated[bool, Option("--draft", help="Show missing results as pending.")] = False,
+    readme: Annotated[
+        bool, Option("--readme", help="Also refresh the README's findings and picture.")
+    ] = False,
 ) -> None:
     """Build the published book from its stored records. Computes nothing."""
     from spareparts.files import checkout
@@ -99,6 +102,10 @@ def book(
     from spareparts.study.store import Store
 
     running.book(root := checkout(), Store.published(root), out, draft=draft)
+    if readme:
+        from spareparts.study.readme import refresh
+
+        refresh(root, out)
 
 
 @app.command()

@@ -1,11 +1,15 @@
+import json
 import re
 
 import matplotlib
 import pandas as pd
+import pytest
 import seaborn as sns
 
 from spareparts.report.exhibits import Exhibit
+from spareparts.report.explorer import Explore
 from spareparts.report.figures import export_figure
+from spareparts.report.intervals import Interval
 from spareparts.report.theme import COLOURS, colour, palette, subplots
 
 FIGURE = Exhibit(id="curve", kind="figure", caption="It falls.")
@@ -32,6 +36,16 @@ def test_labels_are_plain_text_and_the_small_print_is_in_the_picture(origin):
     _, files = export_figure(FIGURE, origin, draw)
     labels = re.findall(r"<!-- (.*) -->", files["svg"].decode())
     assert {"10", "100", "1,000", r"$\nope$ 5%", origin.small_print()} <= set(labels)
+
+
+def test_a_figure_is_explored_by_its_own_numbers(origin):
+    frame = FRAME.assign(loss=[Interval(loss, loss - 1, loss + 1) for loss in FRAME["loss"]])
+    explore = Explore(x="update", y=("loss",), curve="name")
+    shown, files = export_figure(FIGURE, origin, lambda: (subplots()[0], frame), explore)
+    assert shown.chart["rows"] == json.loads(files["json"])["data"]
+    assert shown.chart["rows"][0]["loss high"] == 6
+    with pytest.raises(ValueError, match="epoch"):
+        explore.but(x="epoch").chart(shown.chart["rows"])
 
 
 def test_a_method_keeps_its_colour_and_others_take_unused_ones():

@@ -1,8 +1,7 @@
 from dataclasses import replace
 
-from pybtex.database import parse_string
-
-from spareparts import __version__
+from spareparts.chapters.heads.specs import SweepHeads
+from spareparts.records.sample import Sample
 from spareparts.report.origin import is_synthetic
 
 
@@ -18,12 +17,11 @@ def test_the_cost_is_processor_time(origin):
     assert origin.cost() == "4.0 core-hours of training and 40.0 core-seconds of measuring"
 
 
-def test_the_citation_names_the_exhibit_the_version_and_the_records(origin):
-    entry = parse_string(origin.bibtex("figure", "a-b"), "bibtex").entries["spareparts-a-b"]
-    assert entry.fields["note"] == f"Figure a-b, version {__version__}, records {origin.hash}"
-    assert entry.fields["year"] == "2026"
-    assert replace(origin, records=origin.records[::-1]).hash == origin.hash
-    assert replace(origin, records=origin.records[:2]).hash != origin.hash
+def test_the_small_print_has_the_samples_seed_and_all_that_a_rerun_changed(origin):
+    sample = Sample(corpus="multi30k-de-en", split="test", size=50, seed=7)
+    sweep = replace(origin.records[1], spec=SweepHeads(model=origin.records[0].spec, sample=sample))
+    rerun = replace(origin, records=(sweep,), rerun=True, changes=("sample_seed 7", "beam 1"))
+    assert rerun.small_print().endswith("sample seed 7 · rerun with sample_seed 7; beam 1")
 
 
 def test_the_registry_says_what_is_synthetic(origin):

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -53,6 +54,35 @@ def test_text_stays_text(origin):
     tex = files["tex"].decode()
     assert r"{}[\$x\$] 5\% \{ref\} \textbackslash{}input \& \textless{}b\textgreater{} \\" in tex
     assert r"\caption{5\% of a\_b}" in tex
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="LaTeX is not installed")
+@pytest.mark.parametrize(
+    ("text", "engine"),
+    [
+        ("1/√t ≤ λ∞ → „Größe“ «é» ▁a\x07 ~^_{}\\ · – °µ²", "pdflatex"),
+        ("tiếng Việt 中文", "lualatex"),
+    ],
+)
+def test_a_table_compiles_with_what_it_says_it_needs(origin, compile_tables, text, engine):
+    _, files = export_table(TABLE, origin, lambda: (pd.DataFrame({text: ["[a]", "*"]}), text), {})
+    assert compile_tables([files["tex"].decode()]) == {engine}
+
+
+def test_a_ruined_model_is_called_that_and_the_files_keep_its_number(origin):
+    frame = pd.DataFrame(
+        {
+            "perplexity": [120.0, float("inf")],
+            "change in perplexity (%)": [Interval(900, 800, 990), Interval(6.2e14, 5e14, 7e14)],
+            "bytes": [10**9, 10**10],
+        }
+    )
+    shown, files = export_table(TABLE, origin, lambda: frame, {"*": ".0f"})
+    assert shown.grid.rows == (
+        ("120", "900 [800, 990]", "1,000,000,000"),
+        ("ruined", "ruined", "10,000,000,000"),
+    )
+    assert float(rows(files)[2][1]) == 6.2e14
 
 
 def test_an_index_of_names_is_a_column_and_row_numbers_are_not():

@@ -70,6 +70,12 @@ def find_model(training: Record, root: Path, checkpoints: bool = False) -> Path 
     weights = training.values["weights"]
     if is_whole(trained_folder(weights), training, checkpoints):
         return trained_folder(weights)
+    return find_released(training, root, checkpoints)
+
+
+def find_released(training: Record, root: Path, checkpoints: bool = False) -> Path | None:
+    """The same among the models that come with the book."""
+    weights = training.values["weights"]
     copies = (path for path in released(root).values() if weights_hash(path) == weights)
     return next((path for path in copies if is_whole(path, training, checkpoints)), None)
 

@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeVar
 
 from spareparts.records.spec import Frozen
 from spareparts.report.intervals import FEWEST_ITEMS, Interval
+from spareparts.report.ruin import RUINED, is_ruined
 
 T = TypeVar("T")
 Verdict = Literal["supported", "contradicted", "inconclusive", "not tested"]
@@ -48,6 +49,7 @@ class Rule:
     def summary(self, interval: Interval, part: str = "") -> str:
         """The statistic as text, with the name of the part that it is of."""
         text = format(interval, self.format).replace("-", "−")
+        text = RUINED if is_ruined(self.statistic, interval.value) else text
         return f"{text} (weakest: {part})" if part else text
 
 

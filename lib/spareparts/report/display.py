@@ -23,7 +23,8 @@ def exhibit(exhibit: Exhibit, files: dict[str, bytes]) -> None:
     else:
         source = f"data:image/png;base64,{b64encode(files['png']).decode()}"
         body = f'<img src="{source}" alt="{escape(exhibit.alt)}" width="660">'
-    body += _paragraph(exhibit.caption) + specs(exhibit)
+    body += _paragraph(f"{exhibit.kind.capitalize()} {exhibit.id}. {exhibit.caption}")
+    body += specs(exhibit)
     _show(body, f"```{{exhibit}} {exhibit.id}\n:home:\n```")
 
 

@@ -1,6 +1,28 @@
 """Keeping text as text in LaTeX and in spreadsheets."""
 
+import re
 from typing import Any
+
+_GREEK = {
+    "αβγδεζηθικλμ": "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu",
+    "νξπρστυφχψω": "nu xi pi rho sigma tau upsilon varphi chi psi omega",
+    "ΓΔΘΛΞΠΣΦΨΩ": "Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega",
+}
+_SYMBOLS = {
+    "±×≤≥≈≠∝∼∞": "pm times leq geq approx neq propto sim infty",
+    "√∑∂∈‖": "surd Sigma partial in Vert",
+    "→←↔↑↓": "rightarrow leftarrow leftrightarrow uparrow downarrow",
+}
+_IN_T1 = {
+    "„‚": "quotedblbase quotesinglbase",
+    "«»‹›": "guillemotleft guillemotright guilsinglleft guilsinglright",
+}
+
+
+def _commands(table: dict[str, str], form: str) -> dict[str, str]:
+    pairs = (zip(signs, names.split(), strict=True) for signs, names in table.items())
+    return {sign: form % name for each in pairs for sign, name in each}
+
 
 _LATEX = str.maketrans(
     {
@@ -11,17 +33,19 @@ _LATEX = str.maketrans(
         "<": r"\textless{}",
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
-        "±": r"$\pm$",
-        "×": r"$\times$",
-        "−": r"$-$",
-        "≤": r"$\leq$",
-        "≥": r"$\geq$",
-        "≈": r"$\approx$",
-        "→": r"$\rightarrow$",
-        "Δ": r"$\Delta$",
-        "\n": " ",
+        "−": "$-$",
+        "▁": r"\_",
+        **_commands(_GREEK | _SYMBOLS, r"$\%s$"),
+        **_commands(_IN_T1, r"\UseTextSymbol{T1}{\%s}"),
+        **dict.fromkeys(map(chr, [*range(32), *range(127, 160), 0x2028, 0x2029]), " "),
     }
 )
+_BEYOND_PDFLATEX = re.compile(r"[ÐðÞþ]|[^\0-\xffŒœ–—‘’“”…†‡€]")
+
+
+def needs_unicode(text: str) -> bool:
+    """Whether it has characters that pdfLaTeX may not know, as Vietnamese and Chinese do."""
+    return bool(_BEYOND_PDFLATEX.search(text))
 
 
 def latex(text: str) -> str:

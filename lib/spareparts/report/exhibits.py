@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from spareparts.files import write_text
 from spareparts.records.spec import Frozen
+from spareparts.report.citing import bibtex, with_url
 from spareparts.report.claims import Judgement
 from spareparts.report.origin import Origin
 
@@ -25,6 +26,17 @@ class Grid(Frozen):
     """Which columns hold numbers."""
 
 
+class OtherSeed(Frozen):
+    """How to see an exhibit with another value of a seed's `parameter`, and what that takes."""
+
+    parameter: str
+    command: str
+    trainings: int
+    core_seconds: int
+    cost: str
+    """The last two, as a sentence."""
+
+
 class Exhibit(Frozen):
     """A figure or a table. All its text is plain."""
 
@@ -39,10 +51,14 @@ class Exhibit(Frozen):
     specs: str = ""
     """What it asks the store for, as Python."""
     cost: str = ""
-    weights: str = ""
-    """Whether measuring it anew needs a training, in a sentence."""
+    other_seeds: tuple[OtherSeed, ...] = ()
+    url: str = ""
+    permanent: bool = False
+    """Whether `url` leads into a version's folder, which never changes."""
     grid: Grid | None = None
     note: str = ""
+    chart: dict[str, Any] | None = None
+    """For a figure that can be explored: see `report.explorer`."""
 
     def path(self, suffix: str) -> str:
         """Where one of its files is in the site."""
@@ -51,18 +67,18 @@ class Exhibit(Frozen):
     def made_from(self, origin: Origin, **content: Any) -> "Exhibit":
         """This exhibit, no longer pending."""
         described = {"small_print": origin.small_print(), "cost": origin.cost()}
-        return self.but(pending=False, weights=origin.weights(), **described, **content)
+        return self.but(pending=False, **described, **content)
 
     def citation_files(self, origin: Origin, data: list[dict[str, Any]]) -> dict[str, bytes]:
         """The JSON and BibTeX files, by suffix."""
         body = (
-            self.model_dump(exclude={"pending", "grid", "specs"})
+            self.model_dump(exclude={"pending", "grid", "specs", "chart"})
             | {"data": data}
             | origin.provenance()
         )
         return {
             "json": as_json(body).encode(),
-            "bib": origin.bibtex(self.kind, self.id).encode(),
+            "bib": bibtex(origin, self.kind, self.id, self.caption.split(". ")[0]).encode(),
         }
 
 
@@ -88,6 +104,18 @@ class Output:
             path = self.downloads / exhibit.path(suffix)
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)
+
+    def amend(self, exhibit: Exhibit, **fields: Any) -> None:
+        """Add what no notebook knows to an exhibit that is made, and to its files."""
+        exhibit = exhibit.but(**fields)
+        body, entry = (
+            (self.downloads / exhibit.path(end)).read_text("utf-8") for end in ("json", "bib")
+        )
+        files = {
+            "json": as_json(json.loads(body) | exhibit.model_dump(include=set(fields))),
+            "bib": with_url(entry, exhibit.url) if fields.get("url") else entry,
+        }
+        self.add_exhibit(exhibit, {end: text.encode() for end, text in files.items()})
 
     def exhibits(self) -> dict[str, Exhibit]:
         paths = sorted(self.folder.glob("exhibits/*.json"))

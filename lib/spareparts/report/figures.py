@@ -6,12 +6,16 @@ from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
+from matplotlib import rc_context
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter
+from matplotlib.transforms import Bbox
 
 from spareparts.report.exhibits import Exhibit
+from spareparts.report.explorer import Explore
 from spareparts.report.origin import Origin
-from spareparts.report.tables import data_files
+from spareparts.report.tables import data_files, data_rows
 from spareparts.report.theme import themed
 
 Drawing = tuple[Figure, pd.DataFrame]
@@ -27,7 +31,7 @@ _UNDATED: dict[str, dict[str, Any]] = {
 
 
 def export_figure(
-    exhibit: Exhibit, origin: Origin, draw: Callable[[], Drawing]
+    exhibit: Exhibit, origin: Origin, draw: Callable[[], Drawing], explore: Explore | None = None
 ) -> tuple[Exhibit, dict[str, bytes]]:
     """Draw a figure. Returns it as the page shows it, and its files by suffix."""
     from matplotlib import pyplot  # importing it chooses a backend
@@ -36,8 +40,14 @@ def export_figure(
     with themed():
         figure, frame = draw()
         pyplot.close(figure)  # or Jupyter would show it a second time
+        FigureCanvasAgg(figure)  # which measures text once for all the layout
+        figure.set_dpi(_DOTS_PER_INCH)
         _finish(figure, exhibit.small_print)
-        pictures = {suffix: _saved(figure, suffix) for suffix in _UNDATED}
+        with rc_context({"figure.constrained_layout.use": False}):
+            figure.set_layout_engine(None)  # with any engine at all, saving draws it twice
+            edges = figure.get_tightbbox().padded(0.06)
+            pictures = {suffix: _saved(figure, suffix, edges) for suffix in _UNDATED}
+    exhibit = exhibit.but(chart=explore and explore.chart(data_rows(frame)))
     return exhibit, pictures | data_files(exhibit, origin, frame)
 
 
@@ -55,20 +65,15 @@ def _finish(figure: Figure, small_print: str) -> None:
         if isinstance(axis.get_minor_formatter(), LogFormatter):
             axis.set_minor_formatter(_PlainLogFormatter(minor_thresholds=(2, 0.4)))
     # Lay it out once, so that the three formats agree and the small print moves nothing.
-    figure.draw_without_rendering()
-    figure.set_layout_engine("none")
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
     lines = textwrap.fill(small_print, int(_SMALL_LETTERS_PER_INCH * figure.get_figwidth()))
     figure.text(0.01, -0.01, lines, fontsize=6, color="0.35", va="top")
 
 
-def _saved(figure: Figure, suffix: str) -> bytes:
+def _saved(figure: Figure, suffix: str, edges: Bbox) -> bytes:
     file = io.BytesIO()
     figure.savefig(
-        file,
-        format=suffix,
-        dpi=_DOTS_PER_INCH,
-        metadata=_UNDATED[suffix],
-        bbox_inches="tight",
-        pad_inches=0.04,
+        file, format=suffix, dpi=_DOTS_PER_INCH, metadata=_UNDATED[suffix], bbox_inches=edges
     )
     return file.getvalue()

@@ -36,9 +36,10 @@ def table(
     header: Sequence[str], rows: Sequence[Sequence[Content]], numeric: Sequence[bool]
 ) -> nodes.table:
     def entry(cell: Content, number: bool) -> nodes.entry:
+        wordy = isinstance(cell, str) and len(cell) > 30 and not number
         if isinstance(cell, str):
             cell = figure_text(cell) if number else paragraph(cell)
-        return nodes.entry("", cell, classes=["number"] * number)
+        return nodes.entry("", cell, classes=["number"] * number + ["prose"] * wordy)
 
     def row(cells: Sequence[Content]) -> nodes.row:
         return nodes.row("", *(entry(*pair) for pair in zip(cells, numeric, strict=True)))

@@ -1,20 +1,18 @@
-"""Where an exhibit comes from: its records, in a line of small print, in JSON and in BibTeX."""
+"""Where an exhibit comes from: its records, in a line of small print and in JSON."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from spareparts import __version__
 from spareparts.data.registry import registry
-from spareparts.records.folders import released, weights_hash
 from spareparts.records.keys import digest
 from spareparts.records.record import Record, record_name
-from spareparts.records.spec import Fitting, Frozen, Spec
-from spareparts.report.escaping import latex
+from spareparts.records.sample import Sample
+from spareparts.records.spec import Fitting, Frozen, Spec, parts
 from spareparts.report.intervals import FEWEST_ITEMS
 from spareparts.report.privacy import without_paths
 
-TITLE = "Spare Parts: what a translation model can do without"
 _MOST_NAMES = 4
 
 
@@ -25,6 +23,10 @@ class Origin:
     records: tuple[Record, ...]
     rerun: bool
     synthetic: bool
+    changes: tuple[str, ...] = ()
+    """In a rerun, each value that differs from the published run's, such as "sample_seed 2"."""
+    authors: tuple[str, ...] | None = None
+    """Those of a reader's own notebook, who may be unnamed. None for one of the book's."""
 
     @property
     def hash(self) -> str:
@@ -40,19 +42,21 @@ class Origin:
         data = [str(split) for record in measured for split in record.spec.splits()]
         sizes = sorted({size for record in measured if (size := _sample_size(record))})
         seeds = sorted({training.seed for training in trainings})
-        parts = [
+        draws = sorted({seed for record in measured for seed in _sample_seeds(record.spec)})
+        facts = [
             _listed("", models),
             _listed("", data or [training.corpus for training in trainings]),
             _listed("n = ", (f"{size:,}" for size in sizes[:1] + sizes[-1:]), " to "),
             _listed("left out as also in train: ", filter(None, map(_left_out, measured))),
             f"no bootstrap below {FEWEST_ITEMS} items" * any(n < FEWEST_ITEMS for n in sizes),
             _listed("seed " if len(seeds) == 1 else "seeds ", map(str, seeds)),
+            _listed("sample seed " if len(draws) == 1 else "sample seeds ", map(str, draws)),
             _listed(
                 "timed on ", (r.provenance.processor for r in self.records if r.inputs.processor)
             ),
-            *self._marks(),
+            *self.marks(),
         ]
-        return without_paths(" · ".join(filter(None, parts)), {})
+        return without_paths(" · ".join(filter(None, facts)), {})
 
     def cost(self) -> str:
         """What computing the records took, in words."""
@@ -61,26 +65,12 @@ class Origin:
         ]
         return " and ".join(spent) or "seconds"
 
-    def weights(self) -> str:
-        """Whether a reader who changes what is measured must train a model first, in a sentence."""
-        at_hand = {weights_hash(folder) for folder in released().values()}
-        made = {
-            r.spec: r.values.get("weights") for r in self.records if isinstance(r.spec, Fitting)
-        }
-        early = {t for r in self.records if r.spec.reads_checkpoints() for t in r.spec.trainings()}
-        lacking = sum(weights not in at_hand or spec in early for spec, weights in made.items())
-        if not lacking:
-            return "Other text or settings need no training first."
-        models = "one model" if lacking == 1 else f"{lacking} models"
-        return (
-            f"Other text or settings need {models} trained again, unless your workspace has them."
-        )
-
     def provenance(self) -> dict[str, Any]:
         """For the exhibit's JSON file."""
         return {
             "version": __version__,
             "rerun": self.rerun,
+            "changes": self.changes,
             "synthetic": self.synthetic,
             "core_seconds": self.seconds(),
             "records_hash": self.hash,
@@ -96,23 +86,10 @@ class Origin:
             ],
         }
 
-    def bibtex(self, kind: str, id: str, **readers: str) -> str:
-        """An entry that names the exhibit, the book's version and the hash of the records.
-
-        `readers` are fields in LaTeX that replace the book's. An empty one is left out.
-        """
-        note = [f"{kind.capitalize()} {id}", f"version {__version__}", f"records {self.hash}"]
-        fields = {
-            "author": "{The Spare Parts authors}",
-            "title": f"{{{TITLE}}}",
-            "year": max((record.provenance.date[:4] for record in self.records), default=""),
-            "note": latex(", ".join(note + self._marks())),
-        } | readers
-        lines = [f"  {name} = {{{value}}},\n" for name, value in fields.items() if value]
-        return f"@misc{{spareparts-{id},\n{''.join(lines)}}}\n"
-
-    def _marks(self) -> list[str]:
-        return ["rerun"] * self.rerun + ["synthetic"] * self.synthetic
+    def marks(self) -> list[str]:
+        """What says that it is not a published result, and all in which it differs from one."""
+        rerun = f"rerun with {'; '.join(self.changes)}" if self.changes else "rerun"
+        return [rerun] * self.rerun + ["synthetic"] * self.synthetic
 
     def seconds(self) -> dict[str, float]:
         """The processor time that the records took, over all their threads."""
@@ -147,10 +124,10 @@ def _python(value: Any, indent: str = "") -> str:
     if not isinstance(value, Frozen):
         return repr(without_paths(value, {}))
     fields, name, inner = type(value).model_fields, type(value).__name__, f"{indent}    "
-    parts = [f"{n}={_python(part, inner)}" for n, part in value if part != fields[n].default]
-    if len(indent + (line := f"{name}({', '.join(parts)})")) <= 76:
+    given = [f"{n}={_python(part, inner)}" for n, part in value if part != fields[n].default]
+    if len(indent + (line := f"{name}({', '.join(given)})")) <= 76:
         return line
-    return "".join([f"{name}(\n", *(f"{inner}{part},\n" for part in parts), f"{indent})"])
+    return "".join([f"{name}(\n", *(f"{inner}{part},\n" for part in given), f"{indent})"])
 
 
 def _shape(training: Fitting) -> str:
@@ -162,6 +139,14 @@ def _sample_size(record: Record) -> int | None:
     sources = record.values, dict(record.spec)
     sizes = (source.get(name) for source in sources for name in ("sentences", "items"))
     return next((size for size in sizes if isinstance(size, int)), None)
+
+
+def _sample_seeds(value: Frozen) -> Iterator[int]:
+    """The seeds of the samples that are drawn in it, at any depth."""
+    if isinstance(value, Sample) and value.size:
+        yield value.seed
+    for part in parts(tuple(dict(value).values())):
+        yield from _sample_seeds(part)
 
 
 def _left_out(record: Record) -> str | None:

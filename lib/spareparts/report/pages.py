@@ -5,7 +5,6 @@ Whatever comes from a record or a parameter becomes a text node, and is never pa
 
 from collections.abc import Iterable, Sequence
 from functools import cache
-from html import escape
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -18,17 +17,13 @@ from sphinx.transforms.post_transforms import SphinxPostTransform
 from sphinx.util import logging
 from sphinx.util.docutils import SphinxDirective
 
+from spareparts.report import links
 from spareparts.report.claims import CHECK_ADDED, Amended, Checked, Judgement
-from spareparts.report.display import specs
 from spareparts.report.exhibits import OUTPUT, PUBLISHED, Exhibit, Output
 from spareparts.report.markup import Content, box, figure_text, paragraph, raw_html, table
+from spareparts.report.quoting import ABSENT
 
-_FILES = {
-    "figure": {"SVG": "svg", "PDF": "pdf", "PNG": "png", "CSV": "csv"},
-    "table": {"CSV": "csv", "LaTeX": "tex"},
-}
 AMENDMENTS = "book/amendments"
-_ABSENT = "not part of this run"
 
 
 class ExhibitDirective(SphinxDirective):
@@ -41,7 +36,7 @@ class ExhibitDirective(SphinxDirective):
         (id,) = self.arguments
         exhibit = _exhibits(self.env.srcdir).get(id)
         if not exhibit and self.config.absent_pages:
-            return [paragraph(f"The exhibit {id} was {_ABSENT}.", style="pending")]
+            return [paragraph(f"The exhibit {id} was {ABSENT}.", style="pending")]
         if not exhibit:
             raise self.error(f"No notebook makes the exhibit {id}.")
         content = self._content(exhibit)
@@ -52,7 +47,7 @@ class ExhibitDirective(SphinxDirective):
             body = [content, paragraph(f"{exhibit.caption} ", home, style="again")]
         notes = [*exhibit.note.splitlines(), exhibit.small_print] if exhibit.grid else []
         under = [paragraph(note, style="small-print") for note in notes if note]
-        return [box(*body, *under, *self._links(exhibit), *self._published(id), style="exhibit")]
+        return [box(*body, *under, *self._bar(exhibit), *self._published(id), style="exhibit")]
 
     def _published(self, id: str) -> list[nodes.Node]:
         """In a rerun, the same exhibit as the book has it. A table is open, and a figure folded."""
@@ -73,8 +68,7 @@ class ExhibitDirective(SphinxDirective):
             return notice if exhibit.kind == "figure" else table((), [[notice]], [False])
         if grid := exhibit.grid:
             return table(grid.header, grid.rows, grid.numeric)
-        source = self._url(exhibit, "svg", folder)
-        return raw_html(f'<a href="{source}"><img src="{source}" alt="{escape(exhibit.alt)}"></a>')
+        return raw_html(links.picture(exhibit, self._top() + folder))
 
     def _numbered(self, exhibit: Exhibit, content: nodes.Element) -> nodes.Element:
         if exhibit.kind == "figure":
@@ -85,21 +79,11 @@ class ExhibitDirective(SphinxDirective):
         self.add_name(content)
         return content
 
-    def _links(self, exhibit: Exhibit) -> list[nodes.Node]:
-        if exhibit.pending:
-            return []
-        files = _FILES[exhibit.kind] | {"BibTeX": "bib", "Provenance": "json"}
-        links = [f'<a href="{self._url(exhibit, end)}">{name}</a>' for name, end in files.items()]
-        rerun = (
-            f"<details><summary>Rerun</summary><pre>{escape(exhibit.command)}</pre>"
-            f"<p>This computes only what is not stored. From nothing, it takes {exhibit.cost}. "
-            f"{exhibit.weights}</p></details>"
-        )
-        bar = " ".join([*links, specs(exhibit), rerun])
-        return [raw_html(f'<div class="exhibit-links">{bar}</div>')]
+    def _bar(self, exhibit: Exhibit) -> list[nodes.Node]:
+        return [] if exhibit.pending else [raw_html(links.bar(exhibit, self._top()))]
 
-    def _url(self, exhibit: Exhibit, suffix: str, folder: str = "") -> str:
-        return "../" * self.env.docname.count("/") + folder + exhibit.path(suffix)
+    def _top(self) -> str:
+        return "../" * self.env.docname.count("/")
 
 
 class ClaimDirective(SphinxDirective):
@@ -233,7 +217,7 @@ class GlueFromAbsentPages(SphinxPostTransform):
     def run(self, **_: Any) -> None:
         for node in list(self.document.findall(PendingGlueReference)):
             if node.refdoc in self.config.absent_pages:
-                node.replace_self(nodes.inline("", f"[{_ABSENT}]"))
+                node.replace_self(nodes.inline("", f"[{ABSENT}]"))
 
 
 def setup(app: Sphinx) -> dict[str, Any]:
@@ -245,6 +229,8 @@ def setup(app: Sphinx) -> dict[str, Any]:
     app.add_post_transform(GlueFromAbsentPages)
     app.connect("env-check-consistency", _refuse_orphans)
     app.connect("html-page-context", _drop_thebe)
+    app.connect("html-page-context", _add_explorer)
+    app.connect("html-page-context", _credit_no_page_of_a_readers)
     return {"parallel_read_safe": True}
 
 
@@ -252,6 +238,18 @@ def _drop_thebe(app: Sphinx, page: str, template: str, context: dict[str, Any], 
     """Jupyter Book adds the scripts for live code twice, which is an error. We need none."""
     scripts = context["script_files"]
     scripts[:] = [s for s in scripts if "thebe" not in f"{s.filename} {s.attributes}".lower()]
+
+
+def _add_explorer(app: Sphinx, page: str, template: str, context: dict[str, Any], _: Any) -> None:
+    if 'class="explore"' in context.get("body", ""):
+        app.add_js_file("explore.js")
+
+
+def _credit_no_page_of_a_readers(
+    app: Sphinx, page: str, template: str, context: dict[str, Any], _: Any
+) -> None:
+    if page.startswith("own/"):
+        context.update(author="", copyright="", theme_extra_footer="Made with Spare Parts.")
 
 
 def _refuse_orphans(app: Sphinx, env: BuildEnvironment) -> None:

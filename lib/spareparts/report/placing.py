@@ -41,9 +41,9 @@ def place(
     """
     traces = [*(request.trace for request in requests), *others]
     inks = [_ink(trace, panel) for trace in traces]
-    total = sum(inks)
+    total, named = sum(inks), sum(inks[: len(requests)])
     options = [
-        _options(request, panel, own, total - own)
+        _options(request, panel, total, named - own)
         for request, own in zip(requests, inks, strict=False)
     ]
     chosen: dict[int, Spot] = {}
@@ -64,9 +64,12 @@ def place(
 
 
 def _options(
-    request: Request, panel: np.ndarray, own: np.ndarray, foreign: np.ndarray
+    request: Request, panel: np.ndarray, ink: np.ndarray, foreign: np.ndarray
 ) -> tuple[Spot, np.ndarray]:
-    """Spots all round the curve, as arrays (spots, 2), and how bad each is by itself."""
+    """Spots all round the curve, as arrays (spots, 2), and how bad each is by itself.
+
+    `ink` is that of all curves, and `foreign` that of the others which have a name.
+    """
     half, trace = request.size / 2, request.trace
     picked = trace[np.unique(np.linspace(0, len(trace) - 1, _ANCHORS).astype(int))]
     n, gap, angle = (each.ravel() for each in np.meshgrid(range(len(picked)), _GAPS, _ANGLES))
@@ -76,14 +79,14 @@ def _options(
     centre = edge + half * (1.5 * heading).clip(-1, 1)
     spots, along = Spot(centre, anchor, edge), _along(Spot(centre, anchor, edge))
     outside = (np.abs(centre - panel / 2) + half + 1 - panel / 2).clip(0).sum(axis=1)
-    covered = _count(own + foreign, centre, half + 1.5)
+    covered = _count(ink, centre, half + 1.5)
     costs = (
         (outside > 0) * _FORBIDDEN * (1 + outside)
         + (covered > 0) * 25
         + 2 * covered
         + 0.6 * _count(foreign, centre, half + 6)  # it could be taken for a neighbour's name
         + 3 * _count(foreign, anchor, 3.5)
-        + 1.5 * _count(foreign, along, 1.5).sum(axis=0)
+        + 2.5 * _count(foreign, along, 1.5).sum(axis=0)
         + 0.8 * gap
         - 6 * anchor[:, 0] / panel[0]  # a reader looks for a name towards the curve's end
     )

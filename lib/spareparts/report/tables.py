@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 from tabulate import tabulate
 
-from spareparts.report.escaping import latex, spreadsheet
+from spareparts.report.escaping import latex, needs_unicode, spreadsheet
 from spareparts.report.exhibits import Exhibit, Grid
 from spareparts.report.intervals import Interval, Spread, written
 from spareparts.report.origin import Origin
+from spareparts.report.ruin import RUINED, is_ruined
 
 Row = dict[str, Any]
 """A table's cells, by column."""
@@ -37,16 +38,27 @@ def export_table(
 
 def data_files(exhibit: Exhibit, origin: Origin, frame: pd.DataFrame) -> dict[str, bytes]:
     """The files that figures and tables both have: CSV, JSON and BibTeX."""
+    rows = data_rows(frame)
+    return {
+        "csv": _csv([list(_with_ends(frame)), *(list(row.values()) for row in rows)]),
+        **exhibit.citation_files(origin, rows),
+    }
+
+
+def data_rows(frame: pd.DataFrame) -> list[Row]:
+    """A frame's rows as JSON can hold them, with columns for the ends of each interval."""
+    columns = _with_ends(frame)
+    rows = zip(*columns.values(), strict=True)
+    return [dict(zip(columns, map(_plain, row), strict=True)) for row in rows]
+
+
+def _with_ends(frame: pd.DataFrame) -> dict[str, list[Any]]:
     columns: dict[str, list[Any]] = {}
     for name, cells in _columns(frame).items():
         columns[name] = [cell.value if type(cell) in _PARTS else cell for cell in cells]
         for part in dict.fromkeys(part for cell in cells for part in _PARTS.get(type(cell), ())):
             columns[f"{name} {part}"] = [getattr(cell, part, None) for cell in cells]
-    rows = [[_plain(cell) for cell in row] for row in zip(*columns.values(), strict=True)]
-    return {
-        "csv": _csv([list(columns), *rows]),
-        **exhibit.citation_files(origin, [dict(zip(columns, row, strict=True)) for row in rows]),
-    }
+    return columns
 
 
 def as_csv(frame: pd.DataFrame) -> bytes:
@@ -76,7 +88,11 @@ def as_grid(frame: pd.DataFrame, formats: Mapping[str, str]) -> Grid:
     def spec(name: str, cell: Any) -> str | None:
         return formats.get(name, None if isinstance(cell, Integral) else formats.get(OTHERS))
 
-    text = [[_text(cell, spec(name, cell)) for cell in cells] for name, cells in columns.items()]
+    def shown(name: str, cell: Any) -> str:
+        ruined = _is_number(cell) and is_ruined(name, getattr(cell, "value", cell))
+        return RUINED if ruined else _text(cell, spec(name, cell))
+
+    text = [[shown(name, cell) for cell in cells] for name, cells in columns.items()]
     return Grid(
         header=tuple(columns),
         rows=tuple(zip(*text, strict=True)),
@@ -125,7 +141,6 @@ def _latex(exhibit: Exhibit, grid: Grid) -> str:
     header, *rows = (" & ".join(map(latex, row)) + r" \\" for row in (grid.header, *grid.rows))
     notes = filter(None, [*exhibit.note.splitlines(), exhibit.small_print])
     lines = [
-        r"% Needs \usepackage{booktabs}",
         r"\begin{table}",
         r"\centering",
         rf"\caption{{{latex(exhibit.caption)}}}",
@@ -140,4 +155,6 @@ def _latex(exhibit: Exhibit, grid: Grid) -> str:
         *(rf"\par{{\footnotesize {latex(note)}}}" for note in notes),
         r"\end{table}",
     ]
-    return "\n".join(lines) + "\n"
+    text = "\n".join(lines)
+    engine = ", and LuaLaTeX or XeLaTeX with a font that has its letters" * needs_unicode(text)
+    return f"% Needs \\usepackage{{booktabs}}{engine}\n{text}\n"

@@ -14,8 +14,10 @@ from typing import Any, NamedTuple, TypeVar
 import pandas as pd
 
 from spareparts.report.claims import Amendment, Check, Claim, Findings, Rule, by_name
+from spareparts.report.explorer import Explore
 from spareparts.report.figures import Drawing
 from spareparts.report.intervals import Interval
+from spareparts.report.ruin import RUINED, is_ruined
 from spareparts.report.tables import OTHERS
 from spareparts.report.theme import subplots
 from spareparts.study.chapter import Chapter
@@ -54,10 +56,11 @@ class BySubject:
         *,
         caption: str,
         alt: str,
+        explore: Explore | None = None,
     ) -> None:
         """`draw` takes all subjects at once."""
         needs, caption = self._finished(needs, caption)
-        show = self.chapter.figure(id, needs=needs, caption=caption, alt=alt)
+        show = self.chapter.figure(id, needs=needs, caption=caption, alt=alt, explore=explore)
         show(lambda records: draw(answers(needs, records)) if needs else _blank())
 
     def table(
@@ -207,14 +210,16 @@ def _rules(case: _Case) -> str:
 
 def _verdict(case: _Case, title: str, found: Any) -> Row:
     judged = case.claim.decide(case.weigh, found)
+    statistic = judged.interval and Interval(judged.ours or 0.0, *judged.interval)
+    ruined = is_ruined(case.claim.rule.statistic, judged.ours or 0.0)
     return {
         "claim": case.claim.id,
         "subject": title + " *" * (title in case.on),
         "n": judged.n,
-        "statistic": judged.interval and Interval(judged.ours or 0.0, *judged.interval),
+        "statistic": RUINED if ruined else statistic,
         "verdict": judged.outcome.replace(" at this scale", ""),
         "check": "; ".join(check.summary for check in judged.checks if check.summary) or None,
-        "detectable": judged.detectable or None,
+        "detectable": None if ruined else judged.detectable or None,
     }
 
 

@@ -54,6 +54,7 @@ from spareparts.records.spec import Fitting
 from spareparts.report import display
 from spareparts.report.claims import Amendment, Check, Claim, Findings, Rule
 from spareparts.report.exhibits import Exhibit
+from spareparts.report.explorer import Explore
 from spareparts.report.figures import Drawing, export_figure
 from spareparts.report.origin import Origin, is_synthetic, written
 from spareparts.report.privacy import withheld
@@ -104,11 +105,14 @@ class Chapter(Generic[P]):
         return records
 
     def figure(
-        self, id: str, *, needs: Needs, caption: str, alt: str
+        self, id: str, *, needs: Needs, caption: str, alt: str, explore: Explore | None = None
     ) -> Callable[[Callable[[Records], Drawing]], None]:
-        """Show the figure that the decorated function returns, with the numbers that it plots."""
+        """Show the figure that the decorated function returns, with the numbers that it plots.
+
+        With `explore`, a reader of the site can also draw those numbers, and hover over them.
+        """
         exhibit = Exhibit(id=id, kind="figure", caption=caption, alt=alt)
-        return self._exhibit(exhibit, needs, export_figure)
+        return self._exhibit(exhibit, needs, partial(export_figure, explore=explore))
 
     def table(
         self, id: str, *, needs: Needs, caption: str, formats: Mapping[str, str] | None = None
@@ -188,9 +192,13 @@ class Chapter(Generic[P]):
             shown = exhibit.but(command=self._settings.command(only=exhibit.id))
             files: dict[str, bytes] = {}
             if records is not None:
-                rerun = not self._handover or self._handover.rerun
-                synthetic = self._settings.synthetic or any(map(is_synthetic, records))
-                origin = Origin(tuple(sources(records.values())), rerun, synthetic)
+                origin = Origin(
+                    tuple(sources(records.values())),
+                    rerun=not self._handover or self._handover.rerun,
+                    synthetic=self._settings.synthetic or any(map(is_synthetic, records)),
+                    changes=self._settings.differences(),
+                    authors=self._handover and self._handover.authors,
+                )
                 shown = shown.but(specs=written(records))
                 shown, files = export(shown, origin, lambda: make(records))
             if self._handover and self._handover.output:

@@ -49,6 +49,11 @@ class Notebook:
             raise UserError(f"{self.path} is in {language}, and only Python notebooks can be run.")
         return notebook
 
+    def authors(self) -> tuple[str, ...]:
+        """The names in its metadata."""
+        named = self.read().metadata.get("authors", [])
+        return tuple(each["name"] for each in named if "name" in each)
+
     def parameters_cell(self) -> str:
         """The source of the cell that is tagged `parameters`; empty if there is none."""
         tagged = (c for c in self.read().cells if "parameters" in c.metadata.get("tags", []))
@@ -83,8 +88,13 @@ class Notebook:
         for file in dict.fromkeys(filter(None, os.environ.get(INCLUDE, "").split(os.pathsep))):
             words += ["--include", _shown(Path(file))]
         settings = Settings(self.chapter, Parameters(), PUBLISHED, False, changes, tuple(words))
+        source = self.read()
+        if self.own:
+            how["authors"] = self.authors()
+        elif how.get("output") and not how.get("as_published"):
+            how["cells"] = [cell.source for cell in source.cells if cell.cell_type == "code"]
         handover = Handover(settings, store, dotted, self.path.parent if self.own else None, **how)
-        return kernels.Execution(self.path.name, self.read(), values, handover)
+        return kernels.Execution(self.path.name, source, values, handover)
 
     def outline(self, given: Mapping[str, Any]) -> Outline:
         """What it asks for, from a planning pass."""

@@ -11,7 +11,8 @@ import sys
 import traceback
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -68,6 +69,7 @@ class Outline:
         has_methods: whether its own cells registered a score, a compressor or the like.
         fault: what a cell raised, as the reader is to see it.
         refused: whether that is a fault which they can mend, such as a bad value.
+        reseeded: by the name of a seed's parameter, what it asks for with another value of that.
     """
 
     settings: Settings
@@ -79,6 +81,7 @@ class Outline:
     has_methods: bool = False
     fault: str | None = None
     refused: bool = False
+    reseeded: dict[str, "Outline"] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -93,6 +96,8 @@ class Handover:
         computes: whether a record that is still missing is computed, or else shown as pending.
         as_published: whether to set aside every value of the user's.
         only: the figures and tables to draw, if not all.
+        authors: those whom a reader's own notebook names. None for one of the book's.
+        cells: the notebook's code, if it is to be planned with other seeds once it has run.
     """
 
     settings: Settings
@@ -104,6 +109,8 @@ class Handover:
     computes: bool = False
     as_published: bool = False
     only: Sequence[str] = ()
+    authors: tuple[str, ...] | None = None
+    cells: Sequence[str] = ()
 
 
 class MissingRecordsError(Exception):
@@ -144,7 +151,7 @@ def begin() -> None:
 def finish(error: BaseException | None = None) -> None:
     """In the kernel, after the last cell or one that failed."""
     assert running
-    outline = running[1]
+    handover, outline = running
     if isinstance(error, MissingRecordsError):
         outline.fault, outline.refused = str(error), False
     elif error:
@@ -152,6 +159,8 @@ def finish(error: BaseException | None = None) -> None:
         outline.fault, outline.refused = mendable or _their_lines(error), bool(mendable)
     entries = [each.entry(name) for each in list(REGISTRIES.values()) for name in each]
     outline.has_methods = any(entry.module == MAIN for entry in entries)
+    if not (error or outline.has_methods or any(r.kind == "records" for r in outline.requests)):
+        _reseed(handover, outline)
     parcel = Parcel.of(entries if outline.has_chapter else ())
     try:
         pickled = cloudpickle.dumps(outline)
@@ -161,6 +170,23 @@ def finish(error: BaseException | None = None) -> None:
             "Make it inside the function."
         ) from None
     Path(os.environ[FOLDER], "outline").write_bytes(pickle.dumps((sys.path, parcel, pickled)))
+
+
+def _reseed(handover: Handover, outline: Outline) -> None:
+    """Make a planning pass for each other seed. It is quick in a kernel that has all imported."""
+    from IPython import get_ipython
+    from IPython.core.inputtransformer2 import TransformerManager
+
+    global running
+    for name, seed in outline.settings.other_seeds().items() if handover.cells else ():
+        given = outline.settings.injection() | {name: seed}
+        running = replace(handover, given=given, output=None), (other := Outline(handover.settings))
+        namespace = {"__name__": MAIN, "get_ipython": get_ipython}
+        with suppress(UserError):  # the chapter refuses that value, so it is not suggested
+            for cell in handover.cells:
+                exec(TransformerManager().transform_cell(cell), namespace)
+            outline.reseeded[name] = other
+    running = handover, outline
 
 
 def receive(folder: Path) -> Outline | None:

@@ -58,6 +58,20 @@ class Settings(Generic[P]):
             words += ["-p", name, self.shown(value)]
         return shlex.join([*words, "--only", only] if only else words)
 
+    def differences(self) -> tuple[str, ...]:
+        """All in which these are not the published settings, in a few words each."""
+        files = [f"the file {file}" for file in self.words[2::2]]
+        profile = [f"profile {self.profile}"] * (self.profile != PUBLISHED)
+        return *profile, *(f"{n} {self.shown(value)}" for n, value, _ in self.changes), *files
+
+    def other_seeds(self) -> dict[str, Any]:
+        """A new value for each parameter that is a seed. In a list, the first seed is replaced."""
+        return {
+            name: value + 1 if isinstance(value, int) else [max(value) + 1, *value[1:]]
+            for name, value in self.parameters
+            if value not in (None, ()) and name.rpartition("_")[2] in ("seed", "seeds")
+        }
+
     def injection(self) -> dict[str, Any]:
         """The values that lead papermill to these settings."""
         changed = {change.name.split(".")[0] for change in self.changes}

@@ -1,5 +1,6 @@
 """Building the site: in a temporary copy of the book's sources, and then into its folder."""
 
+import json
 import os
 import re
 import shutil
@@ -18,16 +19,19 @@ from spareparts.errors import UserError
 from spareparts.files import PACKAGE, workspace, write_text
 from spareparts.machine import python_command
 from spareparts.records.record import sources
-from spareparts.report.exhibits import OUTPUT, PUBLISHED, Exhibit, Output, as_json
+from spareparts.report import explorer
+from spareparts.report.exhibits import OUTPUT, PUBLISHED, Exhibit, OtherSeed, Output, as_json
 from spareparts.report.origin import Origin, is_synthetic
 from spareparts.report.privacy import is_private, without_paths
 from spareparts.report.tables import export_table
-from spareparts.study import kernels, staging
+from spareparts.study import kernels, overview, staging
+from spareparts.study.addresses import Address
 from spareparts.study.destination import install
 from spareparts.study.grid import Comparison
 from spareparts.study.needs import Gathering, gather_all
 from spareparts.study.notebooks import Notebook, find_notebooks
 from spareparts.study.outline import Outline
+from spareparts.study.seeds import other_seeds
 from spareparts.study.settings import Settings
 from spareparts.study.store import Store
 
@@ -46,6 +50,7 @@ class Site:
         self._settings: list[Settings] = []
         self._claims: list[str] = []
         self._anchors: dict[str, str] = {}
+        self._seeds: dict[str, list[OtherSeed]] = {}
 
     def __enter__(self) -> "Site":
         print("Building the site.", file=sys.stderr)
@@ -108,7 +113,9 @@ class Site:
         command = "\n".join(settings.command() for settings in self._settings)
         caption = "The measurements in which the runs differ. Brackets are 95% intervals."
         exhibit = Exhibit(id="grid", kind="table", caption=caption, command=command)
-        table = export_table(exhibit, self._origin(found), lambda: frame, comparison.formats)
+        origin = replace(self._origin(found), changes=self._changes())
+        table = export_table(exhibit, origin, lambda: frame, comparison.formats)
+        self._anchors["grid"] = "own/grid.html#grid"
         self._output.add_exhibit(*table)
         page = Notebook(Path("grid.ipynb"), "own/grid.ipynb")
         self._pages[page], self._found[page] = staging.comparison(runs), found
@@ -119,6 +126,11 @@ class Site:
         absent = [notebook for notebook in book if notebook not in self._pages]
         own = [notebook.name.removesuffix(".ipynb") for notebook in self._pages if notebook.own]
         specs = [spec for each in self._found.values() for spec in (*each.records, *each.missing)]
+        config = yaml.safe_load((self._root / "_config.yml").read_bytes())
+        address = Address.of("" if self._rerun else config["html"].get("baseurl", ""), out)
+        if (self._root / overview.PAPERS).exists():
+            self._add_models()
+        self._complete_exhibits(address)
         self._output.list_claims(self._claims)
         for name, content in {
             "parameters.json": {notebook.chapter: notebook.parameters_cell() for notebook in book},
@@ -134,7 +146,11 @@ class Site:
         for notebook, page in (self._pages | {n: staging.stand_in(n) for n in absent}).items():
             write_text(self._stage / notebook.name, nbformat.writes(page))
         _copy_sources(self._root, self._stage)
-        _configure(self._root, self._stage, banner, absent, own)
+        citation = (self._root / "CITATION.cff").read_text("utf-8")
+        citation += f"url: {json.dumps(address.base)}\n" * bool(address.base and not self._rerun)
+        write_text(self._output.downloads / "CITATION.cff", citation)
+        config["html"] |= {"announcement": banner, "baseurl": address.base}
+        _configure(config, self._stage, absent, own)
         install(_jupyter_book(self._stage, strict=not own), out)
         if any(map(is_private, specs)):
             print("The site quotes none of your text, unless you add --share.", file=sys.stderr)
@@ -152,6 +168,9 @@ class Site:
         for request in (request for request in outline.requests if request.is_exhibit):
             anchor = "claim-" * (request.kind == "claim") + request.id.lower()
             self._anchors[request.id] = f"{notebook.name.removesuffix('.ipynb')}.html#{anchor}"
+        made = [id for id, each in self._output.exhibits().items() if not each.pending]
+        for id, other in other_seeds(outline, self._store, made):
+            self._seeds.setdefault(id, []).append(other)
         self._found[notebook] = found
         self._pages[notebook] = staging.page(notebook.name, executed, rerun=self._rerun)
         if notebook.own:
@@ -159,6 +178,34 @@ class Site:
             for name, content in staging.pictures(notebook, executed).items():
                 (self._stage / "own").mkdir(exist_ok=True)
                 (self._stage / "own" / name).write_bytes(content)
+
+    def _add_models(self) -> None:
+        """Make the table of the models, which draws on the records of every chapter."""
+        shown = {spec: r for each in self._found.values() for spec, r in each.records.items()}
+        models = list(overview.models(self._root, shown.values()))
+        found = Gathering({r.spec: r for model in models for r in model.records})
+        origin = replace(self._origin(found), rerun=self._rerun, changes=self._changes())
+        command = "spareparts run"
+        exhibit = Exhibit(id=overview.ID, kind="table", caption=overview.CAPTION, command=command)
+        frame = overview.table(self._root, models)
+        formats = {name: each for name, each in overview.FORMATS.items() if name in frame}
+        self._output.add_exhibit(*export_table(exhibit, origin, lambda: frame, formats))
+        self._anchors[overview.ID] = overview.PLACE
+
+    def _changes(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(each for s in self._settings for each in s.differences()))
+
+    def _complete_exhibits(self, address: Address) -> None:
+        """Give each its address and its other seeds, and the site the script that any needs."""
+        made = [each for each in self._output.exhibits().values() if not each.pending]
+        for exhibit in made:
+            place, file = self._anchors.get(exhibit.id, ""), exhibit.path("json")
+            url, permanent = address.locate(place, file, self._output.downloads)
+            seeds = self._seeds.get(exhibit.id, ())
+            self._output.amend(exhibit, url=url, permanent=permanent, other_seeds=seeds)
+        if any(exhibit.chart for exhibit in made):
+            (self._output.downloads / "_static").mkdir()
+            shutil.copyfile(explorer.script(), self._output.downloads / "_static" / explorer.SCRIPT)
 
     def _origin(self, found: Gathering) -> Origin:
         stored = tuple(sources(found.records.values()))
@@ -176,7 +223,7 @@ class Site:
         for page in self._pages.values():
             page.cells = nbformat.from_dict(without_paths(page.cells, paths))
         for file in self._output.folder.rglob("*"):
-            if file.suffix in (".json", ".csv", ".tex", ".svg"):
+            if file.suffix in (".json", ".csv", ".tex", ".svg", ".bib"):
                 file.write_bytes(without_paths(file.read_bytes().decode(), paths).encode())
 
 
@@ -191,18 +238,14 @@ def _copy_sources(root: Path, stage: Path) -> None:
                 shutil.copyfile(path, target.joinpath(*parts))
 
 
-def _configure(
-    root: Path, stage: Path, banner: str, absent: list[Notebook], own: list[str]
-) -> None:
+def _configure(config: dict[str, Any], stage: Path, absent: list[Notebook], own: list[str]) -> None:
     """Write the configuration, and put the reader's `own` pages first in the contents."""
-    config = yaml.safe_load((root / "_config.yml").read_bytes())
-    config["html"]["announcement"] = banner
     config["sphinx"]["config"]["absent_pages"] = [n.name.removesuffix(".ipynb") for n in absent]
     if absent:  # prose may refer to their sections and exhibits
         config["sphinx"]["config"]["suppress_warnings"] += ["myst.xref_missing", "ref"]
     write_text(stage / "_config.yml", yaml.safe_dump(config))
     if own:
-        toc = yaml.safe_load((root / "book/_toc.yml").read_bytes())
+        toc = yaml.safe_load((stage / "book/_toc.yml").read_bytes())
         toc["parts"].insert(0, {"caption": "Yours", "chapters": [{"file": name} for name in own]})
         write_text(stage / "book/_toc.yml", yaml.safe_dump(toc))
 

@@ -4,6 +4,7 @@ import os
 import re
 from base64 import b64decode
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from hashlib import sha256
 from html import escape
 from itertools import count
@@ -15,7 +16,7 @@ from nbformat.v4 import new_markdown_cell, new_notebook
 
 from spareparts.errors import UserError
 from spareparts.records.spec import Spec
-from spareparts.report.escaping import latex
+from spareparts.report.citing import bibtex
 from spareparts.report.origin import Origin
 from spareparts.study.needs import Gathering
 from spareparts.study.notebooks import Notebook
@@ -81,14 +82,8 @@ def complete(notebook: Notebook, page: NotebookNode, settings: Settings, origin:
     if not heading:
         page.cells.insert(0, new_markdown_cell(f"# {notebook.chapter}", id="title"))
     title = (heading[1] or heading[2]) if heading else notebook.chapter
-    authors = [each for each in notebook.read().metadata.get("authors", []) if "name" in each]
-    entry = origin.bibtex(
-        "page",
-        notebook.chapter,
-        author=" and ".join(latex(author["name"]) for author in authors),
-        title=f"{{{latex(title.strip())}}}",
-        howpublished="Made with Spare Parts",
-    )
+    origin = replace(origin, changes=settings.differences(), authors=notebook.authors())
+    entry = bibtex(origin, "page", notebook.chapter, title.strip())
     end = f"## Rerun and cite\n\n{_fenced(settings.command(), 'sh')}\n\n{_fenced(entry, 'bibtex')}"
     page.cells.append(new_markdown_cell(end, id="citation"))
 

@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Iterable
 from contextlib import closing
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,13 @@ from spareparts.data.corpus import open_corpus
 from spareparts.errors import UserError, require_environment, require_fairseq
 from spareparts.files import atomic, project_root, workspace
 from spareparts.models import published
-from spareparts.records.folders import CHECKPOINTS, find_model, trained_folder, weights_hash
+from spareparts.records.folders import (
+    CHECKPOINTS,
+    find_model,
+    find_released,
+    trained_folder,
+    weights_hash,
+)
 from spareparts.records.keys import Inputs, digest, key, stamps
 from spareparts.records.pointwise import Pointwise
 from spareparts.records.record import Record, find_records, record_name
@@ -39,6 +46,7 @@ class Store:
         self._read_only = self._afresh = False
         self._awaited: dict[str, Fitting] = {}
         self._loaded: dict[tuple[Path, int], Record] = {}
+        self._settled: dict[Spec, Record | None] = {}  # what a store that cannot change has found
         if self.options.publish:
             self._root = self.options.publish.resolve()
             self._folders = [self._root / "book" / "results"]
@@ -57,7 +65,7 @@ class Store:
 
     def __getstate__(self) -> dict[str, Any]:
         """A kernel that is handed a store reads the records for itself."""
-        return vars(self) | {"_loaded": {}}
+        return vars(self) | {"_loaded": {}, "_settled": {}}
 
     @classmethod
     def published(cls, root: Path | None = None) -> "Store":
@@ -79,28 +87,40 @@ class Store:
 
         No model is opened, and of the corpora only a split that is at hand and has no pin.
         """
-        if (record := self._stored(spec)) or not isinstance(spec, Pointwise):
-            return record
-        return self._pieces(spec).joined()
+        if spec in self._settled:
+            return self._settled[spec]
+        record = self._stored(spec)
+        if not record and isinstance(spec, Pointwise):
+            record = self._pieces(spec).joined()
+        if self._read_only:
+            self._settled[spec] = record
+        return record
+
+    def estimate(self, specs: Spec | Iterable[Spec]) -> Plan:
+        """What `compute` would do and how long it would take, without its downloads and memory."""
+        specs = _distinct(specs)
+        absent = set(missing := self._missing(specs))
+        missing = list(dict.fromkeys(self._lacking(spec, absent) for spec in missing))
+        return Plan(
+            stored=[spec for spec in specs if spec not in absent],
+            missing=missing,
+            lost=[spec for spec in missing if isinstance(spec, Fitting) and self.find(spec)],
+            downloads=[],
+            costs={spec: self._estimate(spec) for spec in missing},
+        )
 
     def plan(self, specs: Spec | Iterable[Spec]) -> Plan:
         """What `compute` would do."""
-        specs = _distinct(specs)
-        missing = self._missing(specs)
+        missing = (plan := self.estimate(specs)).missing
         addresses = [
             url
             for name, splits in _splits(missing).items()
             for url in open_corpus(name).downloads(splits)
         ]
         models = [each for name in _pretrained(missing) for each in published.downloads(name)]
-        absent = set(missing)
-        missing = list(dict.fromkeys(self._lacking(spec, absent) for spec in missing))
-        return Plan(
-            stored=[spec for spec in specs if spec not in absent],
-            missing=missing,
-            lost=[spec for spec in missing if isinstance(spec, Fitting) and self.find(spec)],
+        return replace(
+            plan,
             downloads=list(dict.fromkeys(addresses + models)),
-            costs={spec: self._estimate(spec) for spec in missing},
             peaks={spec: peak for spec in missing if (peak := self._estimate.peak(spec))},
         )
 
@@ -226,7 +246,8 @@ class Store:
 
     def _model(self, training: Fitting, checkpoints: bool = False) -> Path | None:
         record = self.find(training)
-        return find_model(record, self._root, checkpoints) if record else None
+        find = find_released if self._read_only else find_model
+        return find(record, self._root, checkpoints) if record else None
 
     def _missing(self, specs: list[Spec]) -> list[Spec]:
         """The specs to compute, after the trainings whose weights they lack.

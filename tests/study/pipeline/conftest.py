@@ -15,6 +15,7 @@ from spareparts.files import project_root
 from spareparts.records.keys import Inputs, key
 from spareparts.records.record import Provenance, Record
 from spareparts.records.training import Train
+from spareparts.study.plan import Plan
 
 cloudpickle.register_pickle_by_value(sys.modules[__name__])  # kernels cannot import this file
 
@@ -194,6 +195,10 @@ class FakeStore:
         missing = sum(spec not in self.records for spec in specs)
         return FakePlan(f"{missing} of {len(specs)} missing")
 
+    def estimate(self, specs):
+        missing = [spec for spec in specs if spec not in self.records]
+        return Plan([], missing, [], [], dict.fromkeys(missing, 300))
+
     def compute(self, specs):
         self.batches.append([spec for spec in specs if spec not in self.records])
         self.records |= {spec: self._make(spec) for spec in self.batches[-1]}
@@ -235,6 +240,7 @@ class Project:
         self.root, self.out, self.store = root, root.parent / "site", FakeStore()
         shutil.copytree(project_root() / "book/_static", root / "book/_static")
         shutil.copy(project_root() / "_config.yml", root)
+        shutil.copy(project_root() / "CITATION.cff", root)
         self.write("book/_toc.yml", TOC)
         self.write("book/index.md", INDEX)
         self.write("book/references.bib", "")

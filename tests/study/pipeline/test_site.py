@@ -58,6 +58,22 @@ def test_each_exhibit_has_its_files_an_anchor_and_links(published):
     assert "not the published book" not in page
 
 
+def test_a_rerun_box_has_the_seeds_that_matter_with_the_planners_cost(published):
+    page = text(published.read("notebooks/first.html"))
+    assert (
+        "This tries another training seed. It trains one model, and takes about 5 minutes on one "
+        "core.spareparts run first -p train_seeds '[3, 2]' --only first-curves"
+    ) in page
+    assert "-p sample_seed" not in page
+    (other,) = json.loads(published.read("tables/first-scores.json"))["other_seeds"]
+    assert other["core_seconds"] == 2 * 300 + 120  # the later stage costs what it did here
+
+
+def test_no_address_is_made_up(published):
+    assert "url" not in published.read("figures/first-curves.bib") + published.read("CITATION.cff")
+    assert "canonical" not in published.read("notebooks/first.html")
+
+
 def test_another_page_shows_the_figure_and_quotes_a_value(published):
     page = published.read("book/index.html")
     assert '<img src="../figures/first-curves.svg" alt="A &quot;falling&quot; line">' in page
@@ -96,7 +112,10 @@ def test_the_executed_notebook_can_be_downloaded_and_its_code_is_folded(publishe
     notebook = nbformat.reads(published.read("_sources/notebooks/first.ipynb"), 4)
     code = [cell for cell in notebook.cells if cell.cell_type == "code"]
     assert all("hide-input" in cell.metadata.tags for cell in code)
+    assert list(code[3].outputs[0].data) == ["text/html"]
     assert "data:image/png;base64," in code[3].outputs[0].data["text/html"]
+    assert "| F1 Seeds agree. | supported at this scale |" in notebook.cells[0].source
+    assert notebook.cells[-1].source.startswith("## Meaning\nIt said =1+1 &lt;script&gt;alert(")
 
 
 def test_a_second_build_has_the_same_bytes_whatever_kernel_is_registered(
@@ -123,7 +142,9 @@ def test_a_rerun_says_on_every_page_what_differs(rerun):
             "corpus of first is <script>$x$ in place of toy; "
             "recipe.updates of first is 2000 in place of 20."
         ) in text(rerun.read(name))
-    assert "seed 7 · rerun · synthetic" in rerun.read("figures/first-curves.svg")
+    changed = "rerun with profile demo; corpus <script>$x$; recipe.updates 2000 · synthetic"
+    assert json.loads(rerun.read("figures/first-curves.json"))["small_print"].endswith(changed)
+    assert "seed 7 · rerun with profile demo" in rerun.read("figures/first-curves.svg")
 
 
 def test_a_rerun_marks_interpretation(rerun, published):
@@ -189,7 +210,8 @@ def test_a_rerun_has_the_published_results_beside_its_own(published, project):
     assert project.read("published/figures/first-curves.svg") == published.read(
         "figures/first-curves.svg"
     )
-    assert "need 2 models trained again" in text(page)
+    assert "-p train_seeds '[5, 4]' --only first-curves" in text(page)
+    assert "@misc{spareparts-first-curves-rerun-" in project.read("figures/first-curves.bib")
     assert "As published" not in published.read("notebooks/first.html")
 
 
