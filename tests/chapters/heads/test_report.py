@@ -168,8 +168,11 @@ def test_gini(scores, gini):
 def test_any_number_of_orders_are_drawn_with_their_paired_differences_from_the_first():
     found = {f"order {n}": [wrong_on_first(5 + n, 40 + 10 * n)] for n in range(20)}
     figure, frame = curves.draw({"BERT": found}, paired=True)
-    lines = figure.axes[0].get_legend_handles_labels()[0][:-1]
-    assert len({(line.get_color(), line.get_marker(), line.get_ls()) for line in lines}) == 20
+    panels = [axes.get_legend_handles_labels()[0] for axes in figure.axes]
+    assert max(map(len, panels)) == 5
+    looks = {(line.get_color(), line.get_marker(), line.get_ls()) for p in panels for line in p}
+    assert len(looks) == frame["curve"].nunique() == 20
+    assert not frame.duplicated(["curve", curves.REMOVED]).any()
     ours, theirs = (found[name][0].arrays["score"][2] for name in ("order 19", "order 0"))
     last, wanted = frame.iloc[-1], paired_bootstrap(ours, theirs, accuracy)
     assert last["against"] == "order 0"

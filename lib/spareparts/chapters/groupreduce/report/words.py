@@ -49,7 +49,8 @@ def draw_bands(subjects: Mapping[str, Mapping[str, Record]]) -> Drawing:
         axes.margins(y=0.15)
         label_lines(axes)
     axes.set_xlabel("the predicted word's rank by frequency")
-    return figure, pd.DataFrame(rows, columns=["subject", "method", "rate", "ranks", "change"])
+    columns = ["subject", "method", "rate", "ranks", "change in loss (nats)"]
+    return figure, pd.DataFrame(rows, columns=columns)
 
 
 def worst_rows(inspections: Mapping[str, Record]) -> Iterator[Row]:

@@ -1,6 +1,7 @@
 """Figures of pruning curves."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,55 +12,83 @@ from spareparts.chapters.heads.report.effects import Curves, changes, levels, me
 from spareparts.chapters.heads.report.reach import USEFUL
 from spareparts.evaluation.outcomes import Measure
 from spareparts.records.record import Record
+from spareparts.report.explorer import Explore
 from spareparts.report.figures import Drawing
 from spareparts.report.intervals import Interval, percentiles
-from spareparts.report.plots import band
+from spareparts.report.labels import label_lines, mark_paper
+from spareparts.report.plots import band, bars
 from spareparts.report.records import asked
 from spareparts.report.tables import Row
-from spareparts.report.theme import BLACK, GREY, legend_above, palette, panels, styles
+from spareparts.report.theme import BLACK, GREY, legend_above, palette, panels, styles, subplots
 
 REMOVED = "removed (%)"
+PAPER = "the paper's share (%)"
 THIN: dict[str, Any] = {"ms": 2.5, "lw": 1.1}
+MOST_CURVES = 5
+EXPLORE = Explore(
+    x=REMOVED, y=("change in score", "score"), curve="curve", subject="subject", unit="metric"
+)
 
 
 def draw(
-    subjects: Mapping[str, Curves], measure: Measure = "score", paired: bool = False
+    subjects: Mapping[str, Curves],
+    measure: Measure = "score",
+    paired: bool = False,
+    paper: Mapping[str, int] | None = None,
 ) -> Drawing:
-    """Each curve's mean with its paired interval, and a thin line for each seed and draw.
+    """Each curve's mean, over a band for its paired interval, with bars from run to run.
 
-    With `paired`, a panel beside each subject's shows how its other curves differ from its first.
+    Args:
+        paired: whether a panel beside each shows how its other curves differ from its first.
+        paper: for each subject, the percent of its heads that the paper says can go.
     """
     paired = paired and any(len(curves) > 1 for curves in subjects.values())
-    titles = [each for title in subjects for each in [title, f"{title}: difference"][: 1 + paired]]
-    figure, grid = panels(
-        titles, columns=3 if len(titles) in (3, 5, 6) and not paired else 2, height=2.3
-    )
+    cases = dict(each for title, curves in subjects.items() for each in _in_fives(title, curves))
+    titles = [each for title in cases for each in [title, f"{title}: difference"][: 1 + paired]]
+    figure, grid = panels(titles, columns=2, height=2.15)
     style = styles(dict.fromkeys(name for curves in subjects.values() for name in curves))
-    rows = []
-    for title, curves in subjects.items():
+    rows: dict[tuple[str, str], list[Row]] = {}
+    for title, (subject, curves) in cases.items():
         axes, beside = grid[title], grid.get(f"{title}: difference")
         first, reference = next(iter(curves.items()))
         for name, records in curves.items():
-            found = _plot(axes, records, measure, label=name, **style[name])
+            found = rows[subject, name] = _plot(axes, records, measure, label=name, **style[name])
             if beside and name != first:
                 gaps = differences(records, reference, measure)
-                band(beside, list(gaps), gaps.values(), **THIN, **style[name])
+                band(beside, list(gaps), gaps.values(), label=name, **THIN, **style[name])
                 for row in found:
                     row |= {"against": first, "difference": gaps.get(row[REMOVED])}
-            rows += [{"subject": title, "curve": name} | row for row in found]
         if measure == "score":
-            margin = found[0][measure].value - 1
-            axes.axhline(margin, color=BLACK, ls=":", lw=0.8, label="unpruned, less 1 point")
-        label, ticks = unit(records[0], measure), range(0, 100, 20)
-        axes.set(xlabel=REMOVED, ylabel=label, xticks=ticks)
+            axes.axhline(rows[subject, first][0][measure] - 1, color=BLACK, ls=":", lw=0.8)
+        if paper and subject in paper:
+            mark_paper(axes, f"paper: {paper[subject]}%", x=paper[subject])
+        _frame(axes, unit(records[0], measure))
         if beside and len(curves) > 1:
-            beside.set(xlabel=REMOVED, ylabel=f"difference in {label}", xticks=ticks)
-            beside.set_title(f"{title}, against {first}")
             beside.axhline(0, color=GREY, lw=0.6, zorder=1)
+            beside.set_title(f"Difference from {first}")
+            _frame(beside, unit(records[0], measure))
         elif beside:
             beside.remove()
-    legend_above(figure)
-    return figure, pd.DataFrame(rows)
+    return figure, pd.DataFrame(
+        {"subject": subject, "curve": name} | row | ({PAPER: paper.get(subject)} if paper else {})
+        for (subject, name), found in rows.items()
+        for row in found
+    )
+
+
+def _in_fives(subject: str, curves: Curves) -> Iterator[tuple[str, tuple[str, Curves]]]:
+    """Each panel's title, subject and curves. The first curve is in every panel."""
+    first, *others = curves
+    count = math.ceil(len(others) / (MOST_CURVES - 1)) or 1
+    for n, names in enumerate(np.array_split(np.array(others, dtype=object), count), 1):
+        title = f"{subject} ({n} of {count})" if count > 1 else subject
+        yield title, (subject, {name: curves[name] for name in (first, *names)})
+
+
+def _frame(axes: Axes, quantity: str) -> None:
+    axes.set(xlabel=REMOVED, ylabel=quantity, xticks=range(0, 101, 20), xlim=(-3, 103))
+    axes.margins(y=0.13)
+    label_lines(axes)
 
 
 def differences(
@@ -74,17 +103,53 @@ def differences(
 
 
 def _plot(axes: Axes, records: Sequence[Record], measure: Measure, **style: Any) -> list[Row]:
+    """The interval is of the change alone, so the band is drawn about the unpruned score."""
     x = (0, *asked(records[0]).percents)
     found = np.stack([levels(record, measure) for record in records])
-    runs, mean = found[:, :, 0].T, found[:, 0, 0].mean() + (found - found[:, :1]).mean(axis=0)
-    points = dict(zip(x, map(percentiles, mean), strict=True))
+    runs, moved = found[:, :, 0].T, list(map(percentiles, (found - found[:, :1]).mean(axis=0)))
     if len(records) > 1:
-        axes.plot(x, runs, color=style["color"], lw=0.35, alpha=0.55)
-    band(axes, x, points.values(), floor=0, **THIN, **style)
+        axes.vlines(x, runs.min(axis=1), runs.max(axis=1), color=style["color"], lw=0.6, alpha=0.7)
+    band(axes, x, moved, start=runs[0].mean(), floor=0, **THIN, **style)
     return [
-        {REMOVED: percent, measure: point, "lowest run": each.min(), "highest run": each.max()}
-        for (percent, point), each in zip(points.items(), runs, strict=True)
+        {
+            REMOVED: percent,
+            "metric": unit(records[0], measure),
+            measure: each.mean(),
+            f"change in {measure}": change,
+            "lowest run": each.min(),
+            "highest run": each.max(),
+        }
+        for percent, change, each in zip(x, moved, runs, strict=True)
     ]
+
+
+def draw_summary(subjects: Mapping[str, tuple[Curves, Mapping[int, Sequence[Record]]]]) -> Drawing:
+    """One panel of each subject's first curve, and of its point at the paper's share."""
+    figure, axes = subplots(height=2.5)
+    rows, shares = [], set[int]()
+    for (title, style), (curves, spared) in zip(
+        styles(subjects).items(), subjects.values(), strict=True
+    ):
+        records, ((share, larger),) = next(iter(curves.values())), spared.items()
+        points = {0: Interval.exact(0.0)} | {
+            percent: percentiles(mean_change(records, [percent]))
+            for percent in asked(records[0]).percents
+        }
+        band(axes, list(points), points.values(), alpha=0.12, color=style["color"], label=title)
+        exact = percentiles(mean_change(larger, [share]))
+        bars(axes, [share], [exact], **style | {"ls": "", "ms": 5, "mec": "white", "zorder": 3})
+        for found, own in ((points, records), ({share: exact}, larger)):
+            about = title, unit(own[0]), own[0].values["items"], share
+            rows += [(*about, *point) for point in found.items()]
+        shares.add(share)
+    for share in sorted(shares):
+        mark_paper(axes, f"paper: {share}%", x=share, y=0)
+    axes.axhline(-1, color=BLACK, ls=":", lw=0.8)
+    axes.set(xlabel="heads removed (%)", ylabel="change in BLEU or accuracy")
+    axes.set(xlim=(0, max(70, *(share + 10 for share in shares))), ylim=(-10, 3))
+    label_lines(axes)
+    columns = ["subject", "metric", "test items", PAPER, REMOVED, "change in score"]
+    return figure, pd.DataFrame(rows, columns=columns)
 
 
 def draw_joint_effects(subjects: Mapping[str, tuple[Record, Curves]]) -> Drawing:
@@ -105,4 +170,5 @@ def draw_joint_effects(subjects: Mapping[str, tuple[Record, Curves]]) -> Drawing
             rows += [(title, name, *point) for point in found]
         axes.set(xlabel=REMOVED, ylabel="change in loss (nats)")
     legend_above(figure, columns=2)
-    return figure, pd.DataFrame(rows, columns=["subject", "order", REMOVED, "together", "summed"])
+    columns = [f"change in loss, {how} (nats)" for how in ("together", "summed")]
+    return figure, pd.DataFrame(rows, columns=["subject", "order", REMOVED, *columns])

@@ -18,6 +18,7 @@ from spareparts.report.records import asked
 from spareparts.report.tables import Row
 from spareparts.report.theme import BLUE, GREY, panels
 
+RISE = "rise in loss (millinats)"
 By = Literal["score", "loss", "trimmed loss"]
 """The last is the trimmed mean over items of the change in each one's loss for a token."""
 
@@ -84,7 +85,8 @@ def draw(subjects: Mapping[str, Sequence[Sequence[Record]]]) -> Drawing:
         _, sweeps = subjects[title]
         test, other = (1000 * found.values[:, 0] for found in both(sweeps))
         heads = sweeps[0].values["heads"]
-        frames.append(pd.DataFrame({"subject": title, "head": heads, "test": test, "other": other}))
+        rises = {f"{RISE}, test": test, f"{RISE}, other domain": other}
+        frames.append(pd.DataFrame({"subject": title, "head": heads, **rises}))
         ends = np.sort(np.concatenate([test, other]))[[0, -1]]
         axes.plot(ends, ends, color=GREY, lw=0.8)
         axes.plot(test, other, "o", color=BLUE, ms=3, alpha=0.6, mew=0)
@@ -93,4 +95,4 @@ def draw(subjects: Mapping[str, Sequence[Sequence[Record]]]) -> Drawing:
 
 
 def _label(sweep: Record) -> str:
-    return f"rise in loss (millinats)\n{asked(sweep).sample.source}"
+    return f"{RISE}\n{asked(sweep).sample.source}"

@@ -42,11 +42,15 @@ def draw(choices: Mapping[str, Mapping[str, Record]]) -> Drawing:
             axes.hlines(places, [i.low for i in found], [i.high for i in found], colour, lw=0.8)
             label = f"chosen on {chosen_on}"
             axes.plot([i.value for i in found], places, "os"[n], color=colour, ms=3, label=label)
-            drawn += [(title, chosen_on, *pair) for pair in zip(kept, found, strict=True)]
+            drawn += [
+                (title, chosen_on, *pair, unit(record)) for pair in zip(kept, found, strict=True)
+            ]
         axes.axvline(-MARGIN, color=BLACK, ls=":", lw=0.8, label="margin")
         ends = columns_of(row[3] for row in drawn if row[0] == title)
         bend_axis(axes, ends[np.isfinite(ends)])
         axes.set_yticks(range(len(kept)), [head.rpartition(".")[0] for head in kept], fontsize=7)
         axes.set(xlabel=f"change in {unit(record)}", ylim=(len(kept), -1))
     legend_above(figure)
-    return figure, pd.DataFrame(drawn, columns=["subject", "chosen on", "head kept", "change"])
+    return figure, pd.DataFrame(
+        drawn, columns=["subject", "chosen on", "head kept", "change", "metric"]
+    )

@@ -84,7 +84,7 @@ def draw_histograms(sweeps: Mapping[str, Record]) -> Drawing:
         axes.set(xlabel=f"change in {unit(sweeps[title])}", ylabel="heads")
         axes.yaxis.get_major_locator().set_params(integer=True)
     legend_above(figure)
-    return figure, _by_subject(frames)
+    return figure, _by_subject(frames, sweeps)
 
 
 def draw_maps(sweeps: Mapping[str, Record]) -> Drawing:
@@ -110,7 +110,7 @@ def draw_maps(sweeps: Mapping[str, Record]) -> Drawing:
     label = "change in BLEU or accuracy (points)"
     figure.colorbar(image, ax=figure.axes, label=label, ticks=ticks, format="{x:g}", aspect=40)
     legend_above(figure)
-    return figure, _by_subject(frames)
+    return figure, _by_subject(frames, sweeps)
 
 
 def bend_axis(axes: Axes, values: np.ndarray) -> Transform:
@@ -122,5 +122,6 @@ def bend_axis(axes: Axes, values: np.ndarray) -> Transform:
     return axes.xaxis.get_transform()
 
 
-def _by_subject(frames: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-    return pd.concat(frames, names=["subject"]).reset_index("subject").reset_index(drop=True)
+def _by_subject(frames: Mapping[str, pd.DataFrame], sweeps: Mapping[str, Record]) -> pd.DataFrame:
+    named = {title: frame.assign(metric=unit(sweeps[title])) for title, frame in frames.items()}
+    return pd.concat(named, names=["subject"]).reset_index("subject").reset_index(drop=True)

@@ -55,10 +55,12 @@ def draw_learning(designs: Mapping[str, Runs], timing: Record) -> Drawing:
             kept = pd.DataFrame(training.values["checkpoints"])
             found = {"update": kept["update"], "minutes": minutes[kept["update"] - 1]}
             about = {"model": name, "seed": asked(training).seed}
-            frames.append(frame := pd.DataFrame(about | found | {"loss": kept["valid_loss"]}))
+            frames.append(
+                frame := pd.DataFrame(about | found | {"loss (nats)": kept["valid_loss"]})
+            )
             for x, axes in zip(found, pair, strict=True):
                 style = {"color": colour(name), "marker": "os^"[n], "ms": 2.5, "lw": 0.8}
-                axes.plot(x, "loss", data=frame, label=name, **style)
+                axes.plot(x, "loss (nats)", data=frame, label=name, **style)
     pair[0].set(xlabel="updates", ylabel="validation loss (nats)", xlim=(0, None))
     pair[1].set(xlabel="minutes of training", xlim=(0, None))
     legend_above(figure)

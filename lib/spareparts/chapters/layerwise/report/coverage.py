@@ -71,5 +71,5 @@ def draw(subjects: Mapping[str, tuple[Mapping[str, Runs], Record]]) -> Drawing:
         axes.set_xticks(range(len(labels)), labels)
         axes.set(xlabel="words in the source", ylabel="change in coverage (points)")
     legend_above(figure)
-    columns = ["subject", "model", "words", "sentences", "covered (%)", "change"]
+    columns = ["subject", "model", "words", "sentences", "covered (%)", "change (points)"]
     return figure, pd.DataFrame(table, columns=columns)
