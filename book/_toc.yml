@@ -11,6 +11,7 @@ parts:
       - file: notebooks/speed
   - caption: About the study
     chapters:
+      - file: book/findings
       - file: book/questions
       - file: book/limits
       - file: book/evidence
