@@ -1,6 +1,8 @@
 """A translator's smaller configurations."""
 
 import copy
+from itertools import count
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,10 +11,10 @@ import torch
 from spareparts.chapters.heads.orders import ByImportance
 from spareparts.chapters.heads.run import prune_heads
 from spareparts.chapters.heads.specs import PruneHeads
-from spareparts.experiments.shrinking import keep_shrunk, shrink
+from spareparts.experiments.shrinking import keep_shrunk, shrink, trace_shrinking
 from spareparts.experiments.shrinking.configuration import Shrinking
 from spareparts.experiments.shrinking.shrinker import Shrinker, stored_bytes
-from spareparts.experiments.shrinking.specs import KeepShrunk, Shrink
+from spareparts.experiments.shrinking.specs import KeepShrunk, Shrink, TraceShrinking
 from spareparts.heads.inventory import all_heads
 from spareparts.heads.slicing import remove
 from spareparts.models.folder import open_translator, save_translator
@@ -83,3 +85,13 @@ def test_fine_tuning_lowers_the_loss_and_leaves_the_vocabulary_packed(spec, new_
     assert tuned.values["points"] == plain.values["points"]
     models = (open_translator(trained_folder(each.values["weights"])) for each in (plain, tuned))
     assert torch.equal(*(each.model.output.weight for each in models))
+
+
+def test_a_path_ends_where_its_next_step_would_pass_its_time(spec, context, monkeypatch):
+    monkeypatch.setattr(trace_shrinking, "time", SimpleNamespace(monotonic=count(0, 10).__next__))
+    shared = {
+        name: getattr(spec, name) for name in ("model", "sample", "counted", "states", "beam")
+    }
+    path = TraceShrinking(**shared, heads=(), vocabulary=(), bits=(8, 6, 5, 4), seconds=45)
+    points = trace_shrinking.run(path, context).values["points"]
+    assert [point["form"]["bits"] for point in points] == [None, 8, 6]

@@ -79,16 +79,16 @@ class StudentStudy(ShrinkSpecs):
     def by_size(self) -> dict[str, Needs]:
         """Tests of the model's own configurations, and of each control."""
         quantised = [Shrinking(bits=bits) for bits in self.p.levels.bits[::2]]
-        forms = [*quantised, *self.small(), INT8, *self.fast()]
+        groups = [INT8, *self.fast()], quantised, self.small()
         tests = {name: both[:1] for name, both in self._controls().items()}
-        return {"": [self.tested(forms)], **tests}
+        return {"": [self.tested(forms) for forms in groups if forms], **tests}
 
     def by_speed(self) -> dict[str, Needs]:
         """The same in CTranslate2 int8, each with its timing beside the untouched model's."""
         beams = [INT8.but(beam=beam) for beam in NARROWER_BEAMS if beam < self.p.beam]
-        forms = [INT8, *beams, *self.fast()]
-        own = [self.tested(forms), self.timed("test", forms, self.lessons, peer=True)]
-        return {"": own, **self._controls()}
+        tests = [self.tested(forms) for forms in ([INT8, *self.fast()], beams) if forms]
+        timing = self.timed("test", [INT8, *beams, *self.fast()], self.lessons, peer=True)
+        return {"": [*tests, timing], **self._controls()}
 
     def speed_target(self) -> list[Needs]:
         """The timing on validation that picks a student, then its test and a longer timing."""

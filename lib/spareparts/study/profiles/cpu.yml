@@ -315,8 +315,8 @@ student_subjects:
     title: IWSLT15 en-vi
     model: iwslt15-en-vi-baseline
     corpus: iwslt15-en-vi
-    speed_updates: 4000
-    size_updates: 1500
+    speed_updates: 2500
+    size_updates: 1000
   multi30k:
     title: Multi30k
     model: multi30k-de-en-v2
@@ -327,8 +327,8 @@ student_subjects:
     title: T5-small
     model: {family: t5, name: google-t5/t5-small}
     corpus: wmt-en-de-48k
-    taught: 6000
-    speed_updates: 200
+    taught: 4000
+    speed_updates: 100
     size_updates: 0
     sentences: 500
     timed_sentences: 50

@@ -124,8 +124,8 @@ def speed_margins(aimed: Record, timing: Record, times: float) -> dict[str, Evid
 def student_rows(models: Mapping[str, Sequence[Record]]) -> Iterator[Row]:
     """Each configuration in CTranslate2 int8, of the subject and then of each named control."""
     base = levels(models[""][0], "BLEU")[0]
-    for name, (tested, timing) in models.items():
-        for configuration, point in points(tested).items():
+    for name, (*tests, timing) in models.items():
+        for configuration, point in (each for test in tests for each in points(test).items()):
             label = configuration.but(int8=False).label().replace("float16", "unpruned")
             yield {
                 "form": f"{name}, from scratch" if name else label,
