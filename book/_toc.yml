@@ -27,6 +27,7 @@ parts:
       - file: book/guide/running
       - file: book/guide/parameters
       - file: book/guide/own-model
+      - file: book/guide/export
       - file: book/guide/own-notebook
       - file: book/guide/results
       - file: book/guide/jobs

@@ -23,6 +23,7 @@ from spareparts.records.language import Recurrent, TrainLanguageModel
 from spareparts.records.record import Provenance, Record
 from spareparts.records.training import Recipe, Train, Transformer
 from spareparts.report.origin import Origin
+from spareparts.study import store
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -38,6 +39,18 @@ def pytest_runtest_setup(item):
             pytest.skip(f"{switch} is not set")
 
 
+NO_FAIRSEQ = "needs fairseq, which comes only with conda"
+
+
+@pytest.fixture(autouse=True, scope="session")
+def no_training_without_fairseq():
+    """A command would turn our message into its exit code, which pytest may cut short."""
+    with pytest.MonkeyPatch.context() as patch:
+        if not find_spec("fairseq"):
+            patch.setattr(store, "require_fairseq", lambda _: pytest.skip(NO_FAIRSEQ))
+        yield
+
+
 def skipped_if_for_want_of_fairseq(report):
     """Where pip made the environment, what stops at fairseq's import or at our message is skipped.
 
@@ -48,7 +61,7 @@ def skipped_if_for_want_of_fairseq(report):
         told = report.longreprtext + report.capstderr
         if any(sign in told for sign in signs):
             report.outcome = "skipped"
-            report.longrepr = (__file__, 0, "Skipped: needs fairseq, which comes only with conda")
+            report.longrepr = (__file__, 0, f"Skipped: {NO_FAIRSEQ}")
     return report
 
 

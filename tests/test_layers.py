@@ -116,3 +116,21 @@ def test_importing_the_package_loads_no_other_module_of_ours_and_no_large_librar
     loaded = set(python("import sys, spareparts; print(*sys.modules)").split())
     assert not packages(loaded)
     assert not loaded & {*COMPUTING, "numpy", "pandas", "pydantic"}
+
+
+def test_only_training_and_its_timings_need_fairseq_to_be_imported():
+    """So all the rest works after `pip install ".[models]"`."""
+    at_the_top = {
+        name: set(imports(ast.Module([n for n in tree.body if not hasattr(n, "name")], [])))
+        for name, tree in TREES.items()
+    }
+    needing = set()
+    for name in TopologicalSorter(at_the_top).static_order():
+        if name.partition(".")[0] == "fairseq" or at_the_top.get(name, set()) & needing:
+            needing.add(name)
+    allowed = ("models.plugin", "models.fairseq.loop", "models.fairseq.training")
+    allowed += ("models.export.peers", "experiments.train", "chapters.speed.run.time_")
+    allowed += ("chapters.layerwise.run.time_",)
+    ours = {name.removeprefix("spareparts.") for name in needing & set(TREES)}
+    assert "experiments.train" in ours
+    assert not {name for name in ours if not name.startswith(allowed)}

@@ -16,7 +16,7 @@ from spareparts import machine
 from spareparts.chapters.heads.specs import SweepHeads
 from spareparts.chapters.speed.specs import TimeCommand
 from spareparts.data.corpus import resolve
-from spareparts.errors import UserError
+from spareparts.errors import UserError, require_fairseq
 from spareparts.experiments.scoring import Likelihood, Translate
 from spareparts.files import PACKAGE, workspace
 from spareparts.records.folders import released
@@ -123,6 +123,14 @@ def test_finding_opens_no_corpus_and_no_model(tiny, filled):
     Store().compute([tiny, valid(tiny)])
     assert Store().find(valid(tiny)).values["sentences"] == 200
     assert [folder.name for folder in filled.iterdir()] == ["results"]
+
+
+def test_without_fairseq_a_training_is_refused_before_any_work(tiny, home, monkeypatch):
+    monkeypatch.setattr("spareparts.errors.find_spec", lambda name: name != "fairseq")
+    monkeypatch.setattr("spareparts.study.store.require_fairseq", require_fairseq)
+    with pytest.raises(UserError, match=f"^To {tiny.title()}, Spare Parts needs fairseq"):
+        Store().compute(Translate(model=tiny, corpus="toy", split="test"))
+    assert not list(home.rglob("*"))
 
 
 def test_the_plan_says_what_will_be_downloaded(tiny):

@@ -17,3 +17,5 @@ distilbert/distilbert-base-uncased-finetuned-sst-2-english from Hugging Face: 26
 distilbert/distilgpt2 from Hugging Face: 352_824_413
 google-bert/bert-base-uncased from Hugging Face: 440_449_768
 google-t5/t5-small from Hugging Face: 242_043_056
+FacebookAI/roberta-large-mnli from Hugging Face: 1_425_698_116
+google-t5/t5-base from Hugging Face: 891_646_390

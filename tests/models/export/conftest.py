@@ -19,7 +19,6 @@ TAGGED = Tokens(source_prefix=(7,), target_prefix=(8,), forced=(8,), suppressed=
 LEARNED = {"embedding_norm": True, "output_bias": True, "activation": "gelu", "tokens": TAGGED}
 DESIGNS = {
     "m2m_100": {"activation": "gelu_tanh"},
-    "fsmt": {"side": {"pre_norm": False}},
     "bart": {"side": {"pre_norm": False, "position_kind": "learned"}, **LEARNED},
     "mbart": {"side": {"position_kind": "learned"}, "scale_embedding": False, **LEARNED},
     "marian": {

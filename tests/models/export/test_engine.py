@@ -50,6 +50,10 @@ def test_each_design_is_converted_whatever_it_has_lost(design, ragged, pairs, ti
     assert CTranslate2(model).search(pairs[0], 1) == model.translator.search(pairs[0], 1)
 
 
+def test_fairseqs_post_norm_model_is_converted(ragged, pairs):
+    assert same_function(ragged(side={"pre_norm": False}, tied="decoder"), *pairs)
+
+
 def test_each_kind_of_t5_is_converted(any_t5, text):
     assert same_function(any_t5, any_t5.encode(text), any_t5.encode(text[::-1]))
 

@@ -10,6 +10,7 @@ import pytest
 
 from spareparts.models.export.exporting import export
 from spareparts.models.folder import open_translator
+from spareparts.models.network.shape import Tokens
 
 KINDS = ["marian", "marian-apart", "marian-many", "bart", "mbart", "mbart50", "m2m", "nllb"]
 KINDS += ["t5", "mt5"]
@@ -49,3 +50,15 @@ def test_bpe_codes_go_to_transformers_with_plain_vocabularies(letters, example, 
     assert export(model, "huggingface", tmp_path / "new", sentences=["a ? b"]).agreement.same == 1
     assert example["source"] == [4, 3, 5, 2]
     assert "subword-nmt\n" in (tmp_path / "new/requirements.txt").read_text()
+
+
+@pytest.mark.parametrize("to", TARGETS)
+@pytest.mark.parametrize(("before", "after"), [((7,), (2,)), ((), (2, 7))])
+def test_a_multilingual_fairseq_model_keeps_its_tags(example, tmp_path, to, before, after):
+    model = open_translator("multi30k-de-en-baseline", device="cpu")
+    tags = Tokens(source_prefix=before, source_suffix=after, target_prefix=(9,), forced=(9,))
+    model.model.shape = model.model.shape.but(tokens=tags)
+    assert export(model, to, tmp_path / "new", sentences=["Hund"]).agreement.same == 1
+    [ids] = model.encode(["Hund"])
+    tokens = [model.source.symbols[n] for n in (ids[:-1] if before else ids)]
+    assert example["source"] == (ids if to == "huggingface" else tokens)

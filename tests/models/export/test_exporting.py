@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 
@@ -7,6 +8,7 @@ import pytest
 from spareparts.cli import main
 from spareparts.data.moses import STANFORD_HYPHEN
 from spareparts.errors import UserError
+from spareparts.files import project_root
 from spareparts.groupreduce.compression import compress
 from spareparts.methods import Svd
 from spareparts.models.export import specs, text
@@ -169,3 +171,13 @@ def test_a_bad_request_names_its_cause(letters, tmp_path, to, options, message, 
     with pytest.raises(UserError, match=message):
         export(letters(), to, tmp_path / "new", **options)
     assert not list(tmp_path.iterdir())
+
+
+def test_the_guides_examples_run(tmp_path, monkeypatch, capsys):
+    page = (project_root() / "book/guide/export.md").read_text(encoding="utf-8")
+    plain, *ours = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(ours), {})
+    (tmp_path / "small").rename("fast")
+    exec(plain, {})
+    assert capsys.readouterr().out.count("A dog") == 2

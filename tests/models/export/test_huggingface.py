@@ -1,21 +1,11 @@
-from functools import partial
-
 import pytest
 import torch
 
 from spareparts.errors import UserError
 from spareparts.groupreduce.compression import compress
 from spareparts.methods import Svd
-from spareparts.models.export.huggingface import FSMT_GENERATES, Transformers
+from spareparts.models.export.huggingface import Transformers
 from spareparts.models.export.portable import portable
-
-
-@pytest.fixture(autouse=True)
-def fsmt(monkeypatch):
-    """FSMT's weights can be compared under any transformers. This sets whether it is allowed."""
-    allow = partial(monkeypatch.setattr, "spareparts.models.export.huggingface.FSMT_GENERATES")
-    allow(True)
-    return allow
 
 
 def written(model, folder):
@@ -26,8 +16,7 @@ def written(model, folder):
 def assert_agrees(theirs, sources, targets):
     ours = theirs.model
     assert theirs.nll(sources, targets) == pytest.approx(ours.nll(sources, targets), abs=1e-3)
-    if FSMT_GENERATES or theirs.network.config.model_type != "fsmt":
-        assert theirs.search(sources[:2], 1) == ours.greedy(sources[:2])
+    assert theirs.search(sources[:2], 1) == ours.greedy(sources[:2])
 
 
 @pytest.mark.parametrize("tied", ["all", "decoder"])
@@ -39,18 +28,11 @@ def test_each_design_gets_its_class_whatever_it_has_lost(design, ragged, pairs, 
 
 
 @pytest.mark.parametrize("words", [20, 40])
-@pytest.mark.parametrize("kind", ["fairseq", "marian"])
-def test_a_post_norm_model_may_have_two_sizes_of_dictionary(letters, tmp_path, kind, words):
-    side = {"pre_norm": False, "position_kind": kind}
+def test_marian_may_have_two_sizes_of_dictionary(letters, tmp_path, words):
+    side = {"pre_norm": False, "position_kind": "marian"}
     theirs = written(letters("", side, {"vocabulary": words}, tied="decoder"), tmp_path)
     assert_agrees(theirs, [[25, 5, 2]], [[19, 6, 2]])
     assert max(theirs.search([[25, 5, 2]], 3)[0]) < words
-
-
-def test_fsmt_is_refused_where_transformers_decodes_it_wrongly(letters, fsmt, tmp_path):
-    fsmt(False)
-    with pytest.raises(UserError, match=r"--to ctranslate2, or with transformers 5\.27"):
-        written(letters(side={"pre_norm": False}), tmp_path)
 
 
 def test_a_compressed_table_is_multiplied_out(letters, pairs, tmp_path):
@@ -70,6 +52,7 @@ def test_t5_keeps_each_head_beside_its_position_bias(any_t5, text, tmp_path):
     [
         ({"side": {"position_kind": "learned"}}, "pre-norm with 1,024 learned positions"),
         ({"tied": "none", "decoder": {"vocabulary": 40}}, "two dictionaries differ in size"),
+        ({"side": {"pre_norm": False}}, "FSMT, whose `generate` gives wrong"),
         ({"decoder": {"pre_norm": False}}, "its decoder is post-norm"),
     ],
 )

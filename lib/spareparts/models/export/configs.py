@@ -15,14 +15,11 @@ from spareparts.models.export.padding import Affine, copied, in_place
 from spareparts.models.export.portable import Portable, PortableTranslator
 from spareparts.models.huggingface import names
 from spareparts.models.network.attention import Attention
-from spareparts.models.network.stack import OFFSET, sinusoids
 from spareparts.models.network.transformer import Transformer
 
 if TYPE_CHECKING:
     from spareparts.models.huggingface.t5 import T5
 
-DESIGNS = names.DESIGNS | {"fsmt": names.Design(False, "fairseq", False, may_have_bias=False)}
-"""FSMT is transformers' class for fairseq's post-norm models."""
 _ACTIVATIONS = {"gelu_tanh": "gelu_pytorch_tanh"}
 _NEVER = -1e4
 """The logit of a row that stands for no token. It is finite in float16 too."""
@@ -49,9 +46,9 @@ def model_type(network: Transformer) -> str:
     """Which of transformers' classes has this network's design."""
     shape, encoder, decoder = network.shape, network.shape.encoder, network.shape.decoder
     own = {(side.pre_norm, side.position_kind, shape.embedding_norm) for side in (encoder, decoder)}
-    for name, design in DESIGNS.items():
+    for name, design in names.DESIGNS.items():
         if own == {design[:3]} and design.may_have_bias >= shape.output_bias:
-            if encoder.vocabulary != decoder.vocabulary and name not in ("marian", "fsmt"):
+            if encoder.vocabulary != decoder.vocabulary and name != "marian":
                 raise UserError(
                     f"In transformers this model would be a {name}, which has one vocabulary, but "
                     f"its two dictionaries differ in size. {_INSTEAD}"
@@ -59,6 +56,11 @@ def model_type(network: Transformer) -> str:
             if "learned" in design and encoder.positions != decoder.positions:
                 break
             return name
+    if own == {(False, "fairseq", False)}:
+        raise UserError(
+            "transformers' class for fairseq's post-norm models is FSMT, whose `generate` gives "
+            f"wrong translations in version 5.9. {_INSTEAD}"
+        )
     sides = (
         f"its {name} is {'pre' if side.pre_norm else 'post'}-norm with {side.positions:,} "
         f"{side.position_kind} positions"
@@ -107,20 +109,13 @@ def _transformer(network: Transformer) -> Stock:
     tied = fields["tie_word_embeddings"] = torch.equal(source, target) and torch.equal(
         target, output
     )
-    if kind == "fsmt":
-        fields |= {"src_vocab_size": len(source), "tgt_vocab_size": len(target)}
-        weights |= {names.TARGET_TABLE: target} if tied else tables
-        vectors = sinusoids(fields["max_position_embeddings"], shape.width)
-        for side in ("encoder", "decoder"):  # it stores these, and would report them missing
-            weights[f"{side}.embed_positions.weight"] = functional.pad(vectors, (0, 0, OFFSET, 0))
-        return Stock(kind, fields, {f"model.{name}": each for name, each in weights.items()})
     rows = fields["vocab_size"] = max(len(source), len(target))
     if kind == "marian":  # its beam search fails unless both sides have equally many rows
         fields |= {"decoder_vocab_size": rows, "share_encoder_decoder_embeddings": tied}
         tables = {n: functional.pad(t, (0, 0, 0, rows - len(t))) for n, t in tables.items()}
     if tied or kind != "marian":  # the others keep a shared table even where nothing reads it
         weights[names.SHARED] = source.clone()
-    if DESIGNS[kind].may_have_bias:
+    if names.DESIGNS[kind].may_have_bias:
         bias = weights.get(names.OUTPUT_BIAS, torch.zeros(len(output)))
         weights[names.OUTPUT_BIAS] = functional.pad(bias, (0, rows - len(bias)), value=_NEVER)
     return Stock(kind, fields, names.to_hub(weights | ({} if tied else tables), "none"))

@@ -49,7 +49,7 @@ def example_options(model: Portable) -> dict[str, Any]:
     options["max_decoding_length"] = model.longest
     if forced := [model.symbols[1][n] for n in model.tokens.forced]:
         options |= {"target_prefix": [forced], "min_decoding_length": len(forced) + 1}
-    if model.tokeniser is not None and model.banned:
+    if model.tokens.suppressed or (model.banned and model.tokeniser is not None):
         options["suppress_sequences"] = [[model.symbols[1][n]] for n in model.banned]
     return options
 
@@ -100,7 +100,7 @@ class CTranslate2(Runtime):
         config.decoder_start_token = target[tokens.start]
         config.bos_token = "<s>" if "<s>" in target else target[tokens.padding]
         config.eos_token, config.unk_token = target[tokens.end], target[tokens.unknown]
-        config.add_source_eos = _adds_end(model)
+        config.add_source_eos = adds_end(model)
         spec.validate()
         spec.optimize(quantization)
         spec.save(str(folder))
@@ -165,7 +165,7 @@ class CTranslate2(Runtime):
         return np.array([-sum(result.log_probs) for result in results])
 
     def _sources(self, sentences: Sequence[Ids]) -> list[list[str]]:
-        symbols, end = self.model.symbols[0], -1 if _adds_end(self.model) else None
+        symbols, end = self.model.symbols[0], -1 if adds_end(self.model) else None
         return [[symbols[n] for n in ids[:end]] for ids in sentences]
 
     def _targets(self, sentences: Sequence[Sequence[int]]) -> list[list[str]]:
@@ -187,7 +187,7 @@ def usable_device(name: str | torch.device) -> torch.device:
     return device
 
 
-def _adds_end(model: Portable) -> bool:
+def adds_end(model: Portable) -> bool:
     """Whether CTranslate2 ends each source itself. As with its own converters, it does unless a
     Hugging Face tokeniser will have done so."""
     return model.tokeniser is None and model.tokens.source_suffix == (model.tokens.end,)

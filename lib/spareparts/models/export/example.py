@@ -28,10 +28,12 @@ _TOKENISER = "tokenizer = transformers.AutoTokenizer.from_pretrained(folder)"
 
 def write_for_ctranslate2(model: Portable, folder: Path) -> None:
     """Write the subwords and the example into a folder that has CTranslate2's files."""
-    from spareparts.models.export.engine import example_options
+    from spareparts.models.export.engine import adds_end, example_options
 
     if isinstance(model, PortableTranslator) and model.tokeniser is None:
-        subwords = text.write_subwords(model.translator, folder)
+        marks = model.tokens.source_prefix, () if adds_end(model) else model.tokens.source_suffix
+        before, after = ([model.symbols[0][n] for n in ids] for ids in marks)
+        steps = [text.write_subwords(model.translator, folder), text.framing(before, after)]
     else:
         # transformers would take CTranslate2's `config.json` for its own.
         text.write_tokeniser(model, folder / "tokenizer")
@@ -41,32 +43,40 @@ def write_for_ctranslate2(model: Portable, folder: Path) -> None:
             forth = "tokenizer.tokenize({}) + [tokenizer.eos_token]"
             back = "tokenizer.convert_tokens_to_string({})"
         setup = _TOKENISER.replace("folder", "folder / 'tokenizer'")
-        subwords = Step(("import transformers",), (setup,), forth, back)
+        steps = [Step(("import transformers",), (setup,), forth, back)]
     options = ", ".join(f"{name}={value!r}" for name, value in example_options(model).items())
     search = f"[result] = translator.translate_batch([source], {options})"
     setup, forced = "translator = ctranslate2.Translator(str(folder))", len(model.tokens.forced)
     found = "result.hypotheses[0]" + f"[{forced}:]" * bool(forced)
-    _write(model, folder, [subwords, Step(("import ctranslate2",), (setup,))], search, found)
+    _write(model, folder, [*steps, Step(("import ctranslate2",), (setup,))], search, found)
 
 
 def write_for_transformers(model: Portable, folder: Path) -> None:
     """Write the tokeniser and the example into a folder that has transformers' model."""
     forth, back = "tokenizer.encode({})", "tokenizer.decode({}, skip_special_tokens=True)"
     steps = [Step((), (_TOKENISER,), forth, back)]
+    before, after = list(model.tokens.source_prefix), list(model.tokens.source_suffix)
     if not isinstance(model, PortableTranslator) or model.tokeniser is not None:
         text.write_tokeniser(model, folder)
     elif model.translator.conventions.segmenter == "sentencepiece":
         text.write_marian_tokeniser(model, folder)
+        if before or after != [model.tokens.end]:  # that tokeniser knows no language tags
+            bare = steps[0]._replace(forth="tokenizer.encode({}, add_special_tokens=False)")
+            steps = [bare, text.framing(before, after)]
     else:  # no tokeniser of transformers applies BPE codes alone
         text.write_vocabularies(model, folder, text.VOCABULARIES)
         source, target = (f"json.loads((folder / {n!r}).read_bytes())" for n in text.VOCABULARIES)
-        unknown, end = model.tokens.unknown, model.tokens.end
-        forth = f"[ids.get(piece, {unknown}) for piece in {{}}] + [{end}]"
+        unknown = model.tokens.unknown
+        forth = f"[ids.get(piece, {unknown}) for piece in {{}}]"
         back = f"[pieces[n] for n in {{}} if n >= {unknown}]"
         lookups = Step(
             ("import json",), (f"ids = {source}", f"pieces = list({target})"), forth, back
         )
-        steps = [text.write_subwords(model.translator, folder), lookups]
+        steps = [
+            text.write_subwords(model.translator, folder),
+            lookups,
+            text.framing(before, after),
+        ]
     setup = "model = transformers.AutoModelForSeq2SeqLM.from_pretrained(folder)"
     steps.append(Step(("import torch", "import transformers"), (setup,)))
     search = "[result] = model.generate(torch.tensor([source]))"

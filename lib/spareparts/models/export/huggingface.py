@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 from safetensors.torch import save
-from transformers import AutoModelForSeq2SeqLM, GenerationConfig, __version__
+from transformers import AutoModelForSeq2SeqLM, GenerationConfig
 
 from spareparts.errors import UserError
 from spareparts.models.export.configs import stock_of
@@ -21,11 +21,8 @@ CLASSES = {
     "bart": "BartForConditionalGeneration",
     "mbart": "MBartForConditionalGeneration",
     "m2m_100": "M2M100ForConditionalGeneration",
-    "fsmt": "FSMTForConditionalGeneration",
     "t5": "T5ForConditionalGeneration",
 }
-FSMT_GENERATES = tuple(map(int, __version__.split(".")[:2])) >= (5, 27)
-"""In 5.9, `generate` gives each of FSMT's tokens the first position. In 5.27 it is right."""
 
 
 class Transformers(Runtime):
@@ -39,12 +36,6 @@ class Transformers(Runtime):
     @classmethod
     def write(cls, model: Portable, folder: Path, quantization: Quantization) -> None:
         kind, fields, weights = stock_of(model)
-        if kind == "fsmt" and not FSMT_GENERATES:
-            raise UserError(
-                f"In transformers this model would be an FSMT, which version {__version__} may "
-                "decode wrongly. Export it with --to ctranslate2, or with transformers 5.27 or "
-                "later."
-            )
         config = {"model_type": kind, "architectures": [CLASSES[kind]], "dtype": "float32"}
         config |= {"is_encoder_decoder": True, "forced_eos_token_id": None, **fields}
         (folder / "config.json").write_text(json.dumps(config, indent=2) + "\n")

@@ -5,6 +5,7 @@ The code is for `example.py`, in which `folder` is the model's and `line` is the
 
 import json
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -61,6 +62,11 @@ def preparation(model: Portable) -> Step:
         words += f".replace({STANFORD_HYPHEN!r}, {HYPHEN!r})"
     back = f"detokenizer.detokenize({words}.split(), unescape={target.escape})"
     return Step(("import sacremoses",), tuple(setup), forth, back)
+
+
+def framing(before: Sequence[str | int], after: Sequence[str | int]) -> Step:
+    """Puts a source's subwords between its language's tags, or before its end mark."""
+    return Step(forth=f"{before!r} + " * bool(before) + "{}" + f" + {after!r}" * bool(after))
 
 
 def write_subwords(translator: Translator, folder: Path) -> Step:
