@@ -119,7 +119,7 @@ def test_importing_the_package_loads_no_other_module_of_ours_and_no_large_librar
 
 
 def test_only_training_and_its_timings_need_fairseq_to_be_imported():
-    """So all the rest works after `pip install ".[models]"`."""
+    """So the rest works after `pip install ".[models]"`, and these say so before any work."""
     at_the_top = {
         name: set(imports(ast.Module([n for n in tree.body if not hasattr(n, "name")], [])))
         for name, tree in TREES.items()
@@ -129,8 +129,12 @@ def test_only_training_and_its_timings_need_fairseq_to_be_imported():
         if name.partition(".")[0] == "fairseq" or at_the_top.get(name, set()) & needing:
             needing.add(name)
     allowed = ("models.plugin", "models.fairseq.loop", "models.fairseq.training")
-    allowed += ("models.export.peers", "experiments.train", "chapters.speed.run.time_")
+    allowed += ("models.export.peers", "experiments.train", "chapters.speed.run.")
     allowed += ("chapters.layerwise.run.time_",)
     ours = {name.removeprefix("spareparts.") for name in needing & set(TREES)}
     assert "experiments.train" in ours
     assert not {name for name in ours if not name.startswith(allowed)}
+    for kind in (n for tree in TREES.values() for n in tree.body if isinstance(n, ast.ClassDef)):
+        methods = {each.name: each for each in kind.body if isinstance(each, ast.FunctionDef)}
+        if "run" in methods and set(imports(methods["run"])) & needing:
+            assert "needs_fairseq" in methods, kind.name

@@ -62,6 +62,9 @@ class TimeToQuality(Timing):
     def splits(self) -> tuple[Split, ...]:
         return self.stock.splits()
 
+    def needs_fairseq(self) -> bool:
+        return True
+
     def run(self, context: "Context") -> "Measurement":
         from spareparts.chapters.speed.run.time_to_quality import run
 
