@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from spareparts.chapters.heads.report import epochs, reach
-from spareparts.chapters.heads.report.effects import changes
+from spareparts.chapters.heads.report.effects import changes, mean_change
 from spareparts.records.record import Record
 from spareparts.report.claims import Amendment, Evidence, Rule
 from spareparts.report.correlations import pearson
@@ -132,3 +132,17 @@ def h7(first_judged: Sequence[str]) -> list[Amendment]:
             **earlier(_rise_from_a_tenth),
         ),
     ]
+
+
+X1 = [
+    CHECK_ADDED,
+    Amendment(
+        old="The heads go by recomputed importance, and the output projections are refitted.",
+        new="Where a subject has the order `refitted`, that is judged instead: the heads go by the "
+        "error that is left, and all four projections are refitted. The margin is the same.",
+        reason="The first method missed the target. The second was chosen on Multi30k's validation "
+        "set, and takes no gradient step either.",
+        after_results=True,
+        weigh=lambda found: evidence(mean_change(found["repaired"], [50]), found["repaired"]),
+    ),
+]

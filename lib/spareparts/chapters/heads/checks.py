@@ -69,4 +69,4 @@ H7 = [
     ),
 ]
 H8 = [Check(Rule("the smallest detectable gain (%)", below=17.5, format=".1f"), _timing_noise)]
-X1 = [_quality(list)]
+X1 = [_quality(lambda found: found["repaired"])]

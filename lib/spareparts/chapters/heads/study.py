@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from spareparts.chapters.heads.orders import order_by
-from spareparts.chapters.heads.specs import Model, PruneHeads, SweepHeads
+from spareparts.chapters.heads.specs import Distillation, Model, PruneHeads, SweepHeads
 from spareparts.chapters.heads.subjects import Subject
 from spareparts.experiments.pretrained import FineTune
 from spareparts.heads.scores import HEAD_SCORES
@@ -88,12 +88,15 @@ class Study:
         larger = [SweepHeads(**self.on(each.but(size=size)), losses_only=True) for each in samples]
         return [scored, larger if size else scored]
 
-    def distilled(self, name: str, percents: tuple[int, ...]) -> list[PruneHeads]:
-        """Those points of a score's curves after the subject's `distillation`, if it has one."""
-        if not (distillation := self.subject.distillation):
-            return []
-        distillation = distillation.but(on=self.drawn(distillation.on))
-        return [run.but(percents=percents, distillation=distillation) for run in self._curves(name)]
+    def distilled(self, *percents: int) -> dict[str, list[PruneHeads]]:
+        """These points of the `refitted` curves, before and after the subject's distillation."""
+        subject, points = self.subject, [each for each in percents if each in self.percents]
+        if not (subject.distil_updates and "refitted" in subject.orders):
+            return {}
+        text, runs = subject.calibration.but(size=subject.distil_items), self._curves("refitted")
+        how = Distillation(on=self.drawn(text), updates=subject.distil_updates)
+        retrained = [run.but(percents=points, distillation=how) for run in runs]
+        return {"none": runs, f"{how.updates} updates": retrained}
 
     def _curves(self, name: str) -> list[PruneHeads]:
         score, text = HEAD_SCORES[name], self.calibration

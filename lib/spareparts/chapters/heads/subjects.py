@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field, PositiveInt, ValidationError
 
-from spareparts.chapters.heads.specs import Distillation, Model, Percent
+from spareparts.chapters.heads.specs import Model, Percent
 from spareparts.checks import Beam
 from spareparts.errors import UserError
 from spareparts.evaluation.outcomes import Measure
@@ -33,8 +33,10 @@ class Subject(Frozen):
     """Orders and repairs are computed from this."""
     refit_items: PositiveInt | None = None
     """The items on which whole attentions are refitted, if more than `calibration` has."""
-    distillation: Distillation | None = None
-    """For a translator, a short retraining to show beside the repairs."""
+    distil_updates: PositiveInt | None = None
+    """For a translator that lists `refitted`, the length of a retraining to show beside it."""
+    distil_items: PositiveInt | None = None
+    """The sources of the calibration's split that it learns from; all of them if None."""
     beam: Beam = 1
     orders: tuple[OrderName, ...]
     furthest: Annotated[int, Field(ge=50, le=90, multiple_of=10)] = 90

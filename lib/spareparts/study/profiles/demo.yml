@@ -27,7 +27,9 @@ head_subjects:
     calibration: &calibration {corpus: toy, split: train, size: 100}
     held_out: &held-out {corpus: toy, split: valid, size: 50}
     shifted: {corpus: toy-shifted, split: test}
-    orders: [importance, per token, repaired, ablation, random]
+    orders: [importance, per token, repaired, refitted, flap, ablation, random]
+    distil_updates: 10
+    distil_items: 200
     random_draws: 1
     spare: 20
   toy-t5:

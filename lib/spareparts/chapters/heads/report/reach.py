@@ -67,6 +67,16 @@ def rows(curves: Curves, percent: int) -> Iterator[Row]:
         }
 
 
+def retraining_rows(curves: Curves) -> Iterator[Row]:
+    """The points that every one of the curves has, each with the `retraining` that names it."""
+    shared = set.intersection(*(set(asked(records[0]).percents) for records in curves.values()))
+    for percent in sorted(shared):
+        for name, records in curves.items():
+            point = point_row(records, percent)
+            changes = {key: point[key] for key in ("change", "over seeds", "change in loss")}
+            yield {"removed (%)": percent, "retraining": name} | changes
+
+
 def _over_seeds(records: Sequence[Record], percent: int) -> Spread | None:
     each = [mean_change([record], [percent])[0] for record in records]
     return spread(each) if len(seeds(records)) > 1 else None
