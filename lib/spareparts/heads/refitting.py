@@ -18,7 +18,7 @@ from spareparts.heads.least_squares import assign, coefficients, design
 from spareparts.heads.passage import Passage
 from spareparts.heads.repair import check_cut_from
 from spareparts.heads.sensitivity import Sensitivity, sensitivities, weighted_inverse
-from spareparts.products import product, summed_outer
+from spareparts.products import summed_outer
 
 ROUNDS = 5
 """How often an attention's values are fitted, each time to the last fit of its outputs."""
@@ -63,11 +63,11 @@ class _Regression:
 
     def nearest(self, start: Tensor, targets: Tensor) -> Tensor:
         """The coefficients that best give (tokens, outputs) targets, damped toward `start`."""
-        moments = summed_outer(self.rows, (targets - self.outputs(start)) * self._weights)
+        moments = self.rows.T @ ((targets - self.outputs(start)) * self._weights)
         return start + (self._inverse @ moments.double()).to(start)
 
     def outputs(self, fitted: Tensor) -> Tensor:
-        return product(self.rows, fitted.T)
+        return self.rows @ fitted
 
 
 def _refit(

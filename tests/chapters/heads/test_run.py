@@ -17,6 +17,8 @@ from spareparts.chapters.heads.run import (
     sweep_heads,
     time_pruning,
 )
+from spareparts.chapters.heads.study import Study
+from spareparts.chapters.heads.subjects import Subject
 from spareparts.data.corpus import open_corpus
 from spareparts.errors import UserError
 from spareparts.evaluation import scores
@@ -166,6 +168,23 @@ def test_refitting_beats_its_rivals_and_distilling_adds_to_it(on, new_context):
     loss = {name: stored(measured)[1, 1] for name, measured in found.items()}
     assert found["refitted"].values["removed"] == found["surgeon"].values["removed"]
     assert loss["distilled"] < loss["refitted"] < loss["surgeon"] < min(loss["flap"], loss["wanda"])
+
+
+def test_a_subject_that_lists_the_refit_is_shown_before_and_after_distilling(trained):
+    fields = {
+        "title": "Toy",
+        "model": trained.spec,
+        "test": TEST,
+        "calibration": TRAIN,
+        "spare": 20,
+    }
+    more = {"refit_items": 90, "distil_updates": 5, "furthest": 60}
+    study = Study(Subject(**fields, **more, orders=("refitted", "flap")), (trained.spec,), 0)
+    (plain,), (distilled,) = study.distilled(50, 70).values()
+    assert distilled.but(distillation=None) == plain.at([50])
+    assert (plain.order.on.size, plain.repair.size, plain.refit) == (60, 90, "attentions")
+    assert study.curves("flap")["flap"][0].repair == TRAIN
+    assert not replace(study, subject=study.subject.but(orders=("flap",))).distilled(50)
 
 
 def test_a_refitted_point_does_not_depend_on_those_before_it(on, new_context):
