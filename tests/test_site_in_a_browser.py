@@ -197,6 +197,7 @@ def test_a_figures_data_tells_scores_from_changes(site):
         data = pd.read_csv(path)
         scores = data.filter(regex=r"(?i)^(bleu|score|accuracy|perplexity|recall)( low| high)?$")
         assert not (scores < 0).any(axis=None), path.name
+        assert "change" not in data or {"metric", "unit of change"} & set(data), path.name
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="LaTeX is not installed")

@@ -33,7 +33,8 @@ def draw_search(
         axes.set(xlabel="times smaller than float32", ylabel="change in BLEU")
         rows += [(title, c.label(), p.rate, p.interval, p is chosen) for c, p in path.items()]
     legend_above(figure)
-    return figure, pd.DataFrame(rows, columns=["subject", "form", "rate", "change", "chosen"])
+    columns = ["subject", "form", "rate", "change in BLEU", "chosen"]
+    return figure, pd.DataFrame(rows, columns=columns)
 
 
 def draw_heads(subjects: Mapping[str, Record]) -> Drawing:
@@ -61,7 +62,7 @@ def draw_heads(subjects: Mapping[str, Record]) -> Drawing:
     grid[0, 0].set_ylabel("change in BLEU")
     grid[1, 0].set_ylabel("change in loss (nats)")
     legend_above(figure)
-    columns = ["subject", "removed (%)", "change", "change in loss"]
+    columns = ["subject", "removed (%)", "change in BLEU", "change in loss"]
     return figure, pd.DataFrame(rows, columns=columns)
 
 

@@ -66,7 +66,8 @@ def draw_frontier(subjects: Mapping[str, Models], by_speed: bool) -> Drawing:
             {"subject": title, **dot._asdict(), "on the frontier": n in best}
             for n, dot in enumerate(dots)
         ]
-    return figure, pd.DataFrame(rows)
+    names = {"speed": "change in speed (%)", "bleu": "BLEU", "change": "change in BLEU"}
+    return figure, pd.DataFrame(rows).rename(columns=names)
 
 
 def draw_margin(axes: Axes, base: float, drop: float = 1) -> None:
