@@ -7,7 +7,7 @@ from enum import Enum
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
@@ -330,7 +330,7 @@ def export(
     from spareparts.models.export import exporting
     from spareparts.models.folder import open_translator
 
-    precision = quantization.value if quantization else None
+    precision: Literal["int8"] | None = "int8" if quantization else None
     exporting.check_request(to.value, precision, device)
     lines = list(islice(filter(None, read_lines(sentences)), 1000)) if sentences else None
     translator = open_translator(

@@ -52,7 +52,8 @@ def wanda(model: ScorableModel, examples: Sequence[Example]) -> dict[Head, float
 
     So every attention loses the same share of its heads, as Wanda has it.
     """
-    attentions, scores = model.attentions(), {}
+    attentions = model.attentions()
+    scores: dict[Head, float] = {}
     for site, (_, square) in features(model, examples).items():
         sizes = attentions[site].out_proj.weight.detach().abs().sum(dim=0).view_as(square)
         totals = (sizes * square.sqrt()).sum(dim=1)
@@ -64,7 +65,8 @@ def wanda(model: ScorableModel, examples: Sequence[Example]) -> dict[Head, float
 
 def flap(model: ScorableModel, examples: Sequence[Example]) -> dict[Head, float]:
     """A head's mean of (Var(c_j)·‖W_j‖²)² over its features, standardised within its attention."""
-    attentions, scores = model.attentions(), {}
+    attentions = model.attentions()
+    scores: dict[Head, float] = {}
     for site, (mean, square) in features(model, examples).items():
         sizes = attentions[site].out_proj.weight.detach().square().sum(dim=0).view_as(mean)
         each = ((square - mean.square()) * sizes).square()

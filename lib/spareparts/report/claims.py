@@ -130,9 +130,10 @@ class Check:
 
     def apply(self, records: Any) -> Checked:
         """The weakest of the readings. One that is not a number fails."""
+        found: Mapping[str, Reading] = by_name(self.read(records))
         readings = {
             name: each if isinstance(each, Interval) else Interval.exact(float(each))
-            for name, each in by_name(self.read(records)).items()
+            for name, each in found.items()
         }
 
         def room(name: str) -> float:
@@ -299,7 +300,7 @@ class Claim:
     def judge(self, findings: Findings) -> Judgement:
         """Apply the rule alone. A claim of several parts is as strong as the weakest."""
         checks = [Checked(rule=str(check.rule)) for check in self.checks]
-        stated = {"rule": str(self.rule), "checks": checks, "amendments": ()}
+        stated: dict[str, Any] = {"rule": str(self.rule), "checks": checks, "amendments": ()}
         untested = Judgement(**vars(self) | stated)
         if not findings:
             return untested

@@ -82,7 +82,7 @@ class _Names(Artist):
             part.draw(renderer)
 
     def _arrange(self, renderer: RendererBase, size: np.ndarray) -> list[Artist]:
-        axes, scale = self._panel, renderer.points_to_pixels(1.0)
+        axes, scale = self._panel, np.asarray(renderer.points_to_pixels(1.0))
         dots = [each for each in axes.collections if isinstance(each, PathCollection)]
         traces = {artist: _trace(artist, axes, size) for artist in (*axes.lines, *dots)}
         named: dict[str, Any] = {}

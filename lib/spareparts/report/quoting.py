@@ -9,13 +9,14 @@ import json
 import math
 from collections import Counter
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from docutils import nodes  # type: ignore[import-untyped]
 from sphinx.application import Sphinx
 from sphinx.util import logging
 from sphinx.util.docutils import SphinxRole
 
+from spareparts.report.claims import Verdict
 from spareparts.report.exhibits import OUTPUT, Output
 from spareparts.report.intervals import Interval, Spread
 
@@ -23,7 +24,6 @@ ABSENT = "not part of this run"
 ROLES = ("tally", "cell", "interval")
 _OURS = "X"
 """The letter of our own targets, which are no paper's claims."""
-_VERDICTS = ("supported", "contradicted", "inconclusive", "not tested")
 
 
 def quote(role: str, text: str, stage: Path) -> list[tuple[str, str]]:
@@ -52,7 +52,7 @@ def _tally(output: Output, chapter: str) -> list[tuple[str, str]]:
         raise LookupError(f"The chapter {chapter!r} judges no claim of a paper.")
     counts = Counter(claim.verdict for claim in claims)
     pieces = [(f"Of {len(claims)} claims: ", "")]
-    for verdict in (each for each in _VERDICTS if counts[each] or each == "supported"):
+    for verdict in (each for each in get_args(Verdict) if counts[each] or each == "supported"):
         pieces += [(f"{counts[verdict]} {verdict}", f"verdict {verdict.replace(' ', '-')}")]
         pieces += [(", ", "")]
     return pieces[:-1]

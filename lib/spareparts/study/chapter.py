@@ -197,7 +197,7 @@ class Chapter(Generic[P]):
                     rerun=not self._handover or self._handover.rerun,
                     synthetic=self._settings.synthetic or any(map(is_synthetic, records)),
                     changes=self._settings.differences(),
-                    authors=self._handover and self._handover.authors,
+                    authors=self._handover.authors if self._handover else None,
                 )
                 shown = shown.but(specs=written(records))
                 shown, files = export(shown, origin, lambda: make(records))

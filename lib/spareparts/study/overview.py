@@ -50,7 +50,11 @@ def models(root: Path, records: Collection[Record]) -> Iterator[Model]:
     names = {weights_hash(folder): name for name, folder in released(root).items()}
     scored = list(filter(_scores_a_model, records))
     ours = [
-        (names.get(r.values.get("weights")) or f"{_short(r.spec.pretrained()[0])}, fine-tuned", r)
+        (
+            names.get(r.values.get("weights", ""))
+            or f"{_short(r.spec.pretrained()[0])}, fine-tuned",
+            r,
+        )
         for r in records
         if isinstance(r.spec, Fitting) and (r.values.get("weights") in names or r.spec.pretrained())
     ]

@@ -153,12 +153,8 @@ class Compress(Compressing, Pointwise):
 
     def label(self) -> str:
         what = [self.model.label(), "centred" * self.centred, self.only]
-        how = [
-            f"by {_named(self.method)}",
-            self.tuning and "tuned",
-            self.retraining and "retrained",
-        ]
-        return " ".join(filter(None, what + how))
+        steps = ["tuned" * bool(self.tuning), "retrained" * bool(self.retraining)]
+        return " ".join(filter(None, [*what, f"by {_named(self.method)}", *steps]))
 
     def title(self) -> str:
         rates = f"{self.rates[0]:g}×" if len(self.rates) == 1 else f"{len(self.rates)} rates"

@@ -8,7 +8,7 @@ import numpy as np
 from spareparts.chapters.heads.report import epochs, reach
 from spareparts.chapters.heads.report.effects import changes, mean_change
 from spareparts.records.record import Record
-from spareparts.report.claims import Amendment, Evidence, Rule
+from spareparts.report.claims import CHECK_ADDED, Amendment, Evidence, Rule
 from spareparts.report.correlations import pearson
 from spareparts.report.intervals import RESAMPLES
 from spareparts.report.records import evidence

@@ -36,8 +36,14 @@ class Transformers(Runtime):
     @classmethod
     def write(cls, model: Portable, folder: Path, quantization: Quantization) -> None:
         kind, fields, weights = stock_of(model)
-        config = {"model_type": kind, "architectures": [CLASSES[kind]], "dtype": "float32"}
-        config |= {"is_encoder_decoder": True, "forced_eos_token_id": None, **fields}
+        config = {
+            "model_type": kind,
+            "architectures": [CLASSES[kind]],
+            "dtype": "float32",
+            "is_encoder_decoder": True,
+            "forced_eos_token_id": None,
+            **fields,
+        }
         (folder / "config.json").write_text(json.dumps(config, indent=2) + "\n")
         (folder / cls.weights).write_bytes(save(weights, metadata={"format": "pt"}))
         _generation(model).save_pretrained(folder)

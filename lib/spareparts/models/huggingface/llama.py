@@ -76,8 +76,8 @@ class Llama(CausalModel):
     def _block(self, site: Site) -> Block:
         layer, view, config = self._layer(site), self._view(site), self.network.config
         module = layer.self_attn
-        window = config.sliding_window if config.model_type == "mistral" else None
-        window = getattr(module, "sliding_window", window)
+        usual = config.sliding_window if config.model_type == "mistral" else None
+        window = getattr(module, "sliding_window", usual) or 0
 
         def after(x: Tensor) -> Tensor:
             return x + layer.mlp(layer.post_attention_layernorm(x))
