@@ -74,7 +74,7 @@ class _Names(Artist):
 
     def draw(self, renderer: RendererBase) -> None:
         axes = self._panel
-        size = axes.bbox.size / renderer.points_to_pixels(1.0)
+        size = np.asarray(axes.bbox.size) / _point(renderer)
         view = (*size.round(1), *axes.viewLim.bounds)
         if view != self._view:  # or else every format of the figure has the same places
             self._view, self._parts = view, self._arrange(renderer, size)
@@ -82,9 +82,10 @@ class _Names(Artist):
             part.draw(renderer)
 
     def _arrange(self, renderer: RendererBase, size: np.ndarray) -> list[Artist]:
-        axes, scale = self._panel, np.asarray(renderer.points_to_pixels(1.0))
+        axes, scale = self._panel, _point(renderer)
         dots = [each for each in axes.collections if isinstance(each, PathCollection)]
-        traces = {artist: _trace(artist, axes, size) for artist in (*axes.lines, *dots)}
+        drawn: list[Line2D | PathCollection] = [*axes.lines, *dots]
+        traces = {artist: _trace(artist, axes, size) for artist in drawn}
         named: dict[str, Any] = {}
         for handle, label in zip(*axes.get_legend_handles_labels(), strict=True):
             artist = handle.lines[0] if isinstance(handle, ErrorbarContainer) else handle
@@ -126,6 +127,11 @@ def _name(label: str, artist: Any) -> Text:
 def _is_bold(artist: Artist) -> bool:
     """A name may lie over a hairline, such as that of a single seed."""
     return not isinstance(artist, Line2D) or artist.get_linewidth() >= 0.5
+
+
+def _point(renderer: RendererBase) -> float:
+    """The pixels in a point."""
+    return np.asarray(renderer.points_to_pixels(1.0)).item()
 
 
 def _trace(artist: Line2D | PathCollection, axes: Axes, size: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from autodoc2.render.myst_ import MystRenderer
 from autodoc2.sphinx.autodoc import AutodocObject
 from autodoc2.sphinx.utils import get_database
 from autodoc2.utils import ItemData
-from docutils import nodes, parsers  # type: ignore[import-untyped]
+from docutils import nodes, parsers
 from sphinx.application import Sphinx
 
 from spareparts.report.markup import prose

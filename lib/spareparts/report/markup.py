@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import TypeAlias
 
-from docutils import nodes  # type: ignore[import-untyped]
+from docutils import nodes
 
 Content: TypeAlias = str | nodes.Node
 

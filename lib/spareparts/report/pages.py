@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar
 
-from docutils import nodes  # type: ignore[import-untyped]
+from docutils import nodes
 from myst_nb.ext.glue.utils import PendingGlueReference
 from sphinx.addnodes import pending_xref
 from sphinx.application import Sphinx

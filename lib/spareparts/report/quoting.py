@@ -11,7 +11,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any, get_args
 
-from docutils import nodes  # type: ignore[import-untyped]
+from docutils import nodes
 from sphinx.application import Sphinx
 from sphinx.util import logging
 from sphinx.util.docutils import SphinxRole

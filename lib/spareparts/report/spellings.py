@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from docutils import nodes  # type: ignore[import-untyped]
+from docutils import nodes
 from sphinx.application import Sphinx
 
 _SPELLINGS = {
