@@ -85,7 +85,7 @@ class _Names(Artist):
         axes, scale = self._panel, _point(renderer)
         dots = [each for each in axes.collections if isinstance(each, PathCollection)]
         drawn: list[Line2D | PathCollection] = [*axes.lines, *dots]
-        traces = {artist: _trace(artist, axes, size) for artist in drawn}
+        traces: dict[Artist, np.ndarray] = {each: _trace(each, axes, size) for each in drawn}
         named: dict[str, Any] = {}
         for handle, label in zip(*axes.get_legend_handles_labels(), strict=True):
             artist = handle.lines[0] if isinstance(handle, ErrorbarContainer) else handle

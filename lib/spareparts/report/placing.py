@@ -41,7 +41,7 @@ def place(
     """
     traces = [*(request.trace for request in requests), *others]
     inks = [_ink(trace, panel) for trace in traces]
-    total, named = sum(inks), sum(inks[: len(requests)])
+    total, named = np.sum(inks, axis=0), np.sum(inks[: len(requests)], axis=0)
     options = [
         _options(request, panel, total, named - own)
         for request, own in zip(requests, inks, strict=False)
