@@ -3,9 +3,12 @@ from dataclasses import replace
 import pytest
 
 import spareparts as sp
+from spareparts.chapters.heads import checkpoints
 from spareparts.chapters.heads.parameters import HeadsParameters
+from spareparts.chapters.heads.subjects import subjects
 from spareparts.errors import UserError
-from spareparts.study.needs import gather
+from spareparts.study.catalogue import catalogue
+from spareparts.study.needs import gather, gather_all
 from spareparts.study.parameters import validate
 from spareparts.study.store import Store
 
@@ -58,3 +61,16 @@ def test_the_loss_gets_sweeps_of_its_own_only_on_request():
         scored,
         [each.but(sample=each.sample.but(size=800), losses_only=True) for each in scored],
     ]
+
+
+def test_a_further_replicated_subject_takes_over_h7_and_alone_needs_new_records(monkeypatch):
+    baseline = catalogue()["multi30k"]
+    longer = baseline.but(recipe=baseline.recipe.but(updates=9999))
+    monkeypatch.setitem(catalogue(), "longer", longer)
+    monkeypatch.setitem(subjects(), "longer", subjects()["multi30k"].but(title="L", model="longer"))
+    p = HeadsParameters(epoch_subjects=("multi30k", "iwslt", "longer"), epoch_seeds=(1, 2, 3))
+    studies = p.epoch_studies()
+    assert list(studies) == ["L", "Multi30k", "IWSLT14 sample"]
+    assert p.count_studies() == HeadsParameters().count_studies()
+    found = gather_all(map(checkpoints.in_training, studies.values()), Store.published().find)
+    assert found.missing == [longer.training(seed) for seed in (1, 2, 3)]

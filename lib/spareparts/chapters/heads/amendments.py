@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from spareparts.chapters.heads import checks
 from spareparts.chapters.heads.report import epochs, reach
 from spareparts.chapters.heads.report.effects import changes, mean_change
+from spareparts.chapters.heads.subjects import subjects
 from spareparts.records.record import Record
 from spareparts.report.claims import CHECK_ADDED, Amendment, Evidence, Rule
 from spareparts.report.correlations import pearson
@@ -94,44 +96,55 @@ def _rise_from_a_tenth(course: epochs.Course) -> np.ndarray:
     return epochs.early_rise([each for each in course if 10 * each.score >= course[-1].score])
 
 
-def h7(first_judged: Sequence[str]) -> list[Amendment]:
-    """`first_judged` has the title of the subject of the earlier rules."""
+def _on_iwslt(rise: Callable[[epochs.Course], np.ndarray]) -> dict[str, Any]:
+    """What the first rules of H7 have in common: one training, and no margin."""
 
-    def earlier(rise: Callable[[epochs.Course], np.ndarray]) -> dict[str, Any]:
-        def weigh(found: Any) -> Evidence:
-            course = epochs.courses(found)[0]
-            return evidence(rise(course), [course[-1].curve])
+    def weigh(found: Any) -> Evidence:
+        course = epochs.courses(found)[0]
+        return evidence(rise(course), [course[-1].curve])
 
-        return {"weigh": weigh, "rule": Rule("rise", above=0, format="+.1f"), "on": first_judged}
+    rule = Rule("rise", above=0, format="+.1f")
+    return {"weigh": weigh, "rule": rule, "on": [subjects()["iwslt"].title]}
 
-    return [
-        Amendment(
-            old="The share of BLEU that survives pruning rises from the end of epoch 1 to halfway.",
-            new="It rises from a quarter of epoch 1 to a quarter of the training, by more than it "
-            "rises after that.",
-            reason="One epoch is a large share of a short training, and the old rule did not ask "
-            "whether the rise comes early.",
-            after_results=False,
-            **earlier(_rise_to_halfway),
-        ),
-        Amendment(
-            old="Every checkpoint counts.",
-            new="A checkpoint counts only if it has a tenth of the last one's BLEU.",
-            reason="A share of a score near zero is noise.",
-            after_results=False,
-            **earlier(epochs.early_rise),
-        ),
-        Amendment(
-            old="The rise is above 0, in one training on IWSLT, with its sentences resampled.",
-            new=f"It starts from the first checkpoint with {epochs.FLOOR} BLEU, which must come "
-            "early, and is above 10 points in the mean of three trainings on Multi30k.",
-            reason="The curve started from a model that did not translate. The claim is about "
-            "training, so trainings are the sample. And without a margin a flat curve could "
-            "never contradict it; the paper's rise is about 25 points.",
-            after_results=True,
-            **earlier(_rise_from_a_tenth),
-        ),
-    ]
+
+H7 = [
+    Amendment(
+        old="The share of BLEU that survives pruning rises from the end of epoch 1 to halfway.",
+        new="It rises from a quarter of epoch 1 to a quarter of the training, by more than it "
+        "rises after that.",
+        reason="One epoch is a large share of a short training, and the old rule did not ask "
+        "whether the rise comes early.",
+        after_results=False,
+        **_on_iwslt(_rise_to_halfway),
+    ),
+    Amendment(
+        old="Every checkpoint counts.",
+        new="A checkpoint counts only if it has a tenth of the last one's BLEU.",
+        reason="A share of a score near zero is noise.",
+        after_results=False,
+        **_on_iwslt(epochs.early_rise),
+    ),
+    Amendment(
+        old="The rise is above 0, in one training on IWSLT, with its sentences resampled.",
+        new=f"It starts from the first checkpoint with {epochs.FLOOR} BLEU, which must come "
+        "early, and is above 10 points in the mean of three trainings on Multi30k.",
+        reason="The curve started from a model that did not translate. The claim is about "
+        "training, so trainings are the sample. And without a margin a flat curve could "
+        "never contradict it; the paper's rise is about 25 points.",
+        after_results=True,
+        **_on_iwslt(_rise_from_a_tenth),
+    ),
+    Amendment(
+        old="It is judged on the Multi30k model of eight epochs.",
+        new="It is judged on three longer trainings on Multi30k, by the second baseline's "
+        "recipe. In a run that lacks them, the short one stands in.",
+        reason="The paper follows a model for forty epochs. A quarter of eight leaves "
+        "little room for a change.",
+        after_results=True,
+        on=[subjects()["multi30k"].title],
+        checks=checks.H7,
+    ),
+]
 
 
 X1 = [

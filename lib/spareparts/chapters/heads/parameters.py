@@ -18,6 +18,7 @@ from spareparts.records.folders import released, weights_hash
 from spareparts.records.spec import Fitting
 from spareparts.records.training import Seed
 from spareparts.study.by_subject import of_each
+from spareparts.study.catalogue import catalogue
 from spareparts.study.needs import Needs
 from spareparts.study.own_parameters import Own, OwnParameters
 from spareparts.study.parameters import Count, Rounds, Seeds, Size, Some
@@ -86,9 +87,16 @@ class HeadsParameters(OwnParameters):
         return found
 
     def epoch_studies(self) -> dict[str, Study]:
-        """Each of `epoch_subjects`, with a training for each of `epoch_seeds` if replicated."""
-        chosen = map(subjects().__getitem__, self.epoch_subjects)
-        return {subject.title: _fixed(subject, self.epoch_seeds) for subject in chosen}
+        """Each of `epoch_subjects`, beginning with the one on which the claim is judged.
+
+        That is the last replicated one, or else the last. It alone has all of `epoch_seeds`.
+        """
+        chosen = [subjects()[name] for name in self.epoch_subjects]
+        judged = max(reversed(chosen), key=_replicated)
+        others = {
+            each.title: _fixed(each, self.epoch_seeds[:1]) for each in chosen if each != judged
+        }
+        return {judged.title: _fixed(judged, self.epoch_seeds)} | others
 
     def count_studies(self) -> dict[str, Study]:
         """The first of `epoch_subjects`, trained with each number of heads."""
@@ -102,6 +110,10 @@ def _fixed(
     if not isinstance(subject.model, str):
         raise UserError(f"{subject.title} is not trained here, so it has no epochs to compare.")
     return Study(subject, models_of(subject, seeds, heads), FIXED_SEED)
+
+
+def _replicated(subject: Subject) -> bool:
+    return isinstance(subject.model, str) and catalogue()[subject.model].replicated
 
 
 def _at_hand(model: Model) -> bool:
