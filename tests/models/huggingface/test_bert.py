@@ -1,7 +1,9 @@
 import pytest
 import torch
+from safetensors.torch import load_file, save_file
 
 from spareparts.errors import UserError
+from spareparts.models.huggingface.bert import Bert
 from spareparts.models.huggingface.tiny import tiny_bert
 from spareparts.records.sample import Sample
 
@@ -65,3 +67,11 @@ def test_labels_are_matched_by_name_where_the_model_has_the_corpuss_names():
     for names, flipped in [("PLURAL SINGULAR", 1), ("singular plural", 0), ("plural other", 0)]:
         bert.network.config.id2label = dict(enumerate(names.split()))
         assert [example.target[0] ^ flipped for example in bert.task(sample).examples] == by_place
+
+
+def test_a_roberta_that_was_published_with_its_unused_pooler_opens(tmp_path):
+    bert, path = tiny_bert(TEXT, family="roberta"), tmp_path / "saved/model.safetensors"
+    bert.save(path.parent)
+    save_file(load_file(path) | {"roberta.pooler.dense.bias": torch.zeros(32)}, path)
+    opened, examples = Bert.load_classifier(path.parent), bert.examples(TEXT)
+    torch.testing.assert_close(opened.classify(examples), bert.classify(examples))

@@ -71,6 +71,8 @@ class HuggingFace(Adapter):
     """The `AutoModel` class that builds the network."""
     model_types: ClassVar[Collection[str]]
     """What a config's `model_type` may be."""
+    unread: ClassVar[tuple[str, ...]] = ()
+    """How the names begin of weights that publishers keep, though the model never reads them."""
 
     def __init__(self, network: Any, tokeniser: Any) -> None:
         self.network, self.tokeniser = network.eval(), tokeniser
@@ -115,7 +117,7 @@ class HuggingFace(Adapter):
             missing, unused = report["missing_keys"], report["unexpected_keys"]
         if missing := sorted(key for key in missing if not key.startswith(new)):
             raise UserError(f"{name} lacks the weights {', '.join(missing)}.{cls._cure(missing)}")
-        if unused and not new:
+        if not new and (unused := [key for key in unused if not key.startswith(cls.unread)]):
             raise UserError(
                 f"{name} has weights that its model lacks: {', '.join(sorted(unused))}."
             )

@@ -202,6 +202,8 @@ class Bert(HuggingFace, ClassificationAdapter):
 
 
 class Roberta(Bert):
+    unread = ("roberta.pooler.",)
+
     @property
     def positions(self) -> int:
         """RoBERTa counts positions from the id after padding's."""
