@@ -1,6 +1,7 @@
 from types import SimpleNamespace
 
 import numpy as np
+import pytest
 
 from spareparts.chapters.heads import checkpoints
 from spareparts.chapters.heads.parameters import HeadsParameters
@@ -26,7 +27,15 @@ def test_a_training_with_early_checkpoints_is_pruned_at_some_of_its_own():
     places = [each.epoch for each in course]
     assert (len(places), places[0], places[-1]) == (checkpoints.MOST, 0.09, 25)
     assert 7 in places  # the first past a quarter
+    assert [each.update for each in course[:5]] == [25, 50, 100, 200, 272]
     assert np.diff(np.log2(places)).max() < 1.3
+
+
+@pytest.mark.parametrize("early", [(50, 75, 100, 140, 200), tuple(range(20, 272, 20))])
+def test_no_early_checkpoint_is_thinned_out(early):
+    kept = checkpoints.thinned([*early, *range(272, 24 * 272 + 1, 272)], early=272)
+    assert {*early, 272, 6 * 272, 24 * 272} <= set(kept)
+    assert len(kept) == max(checkpoints.MOST, len(early) + 3)
 
 
 def test_one_without_them_gets_three_from_a_copy_that_stops_early():

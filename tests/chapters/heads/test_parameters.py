@@ -42,12 +42,14 @@ def test_the_strong_models_are_preferred_only_where_a_run_has_them():
     p = validate(HeadsParameters, {"subjects": "t5,bert,t5-base"})
     assert p.titles("t5", "bert") == ["T5-small", "BERT on MNLI"]
     assert p.titles("t5", "bert", prefer=["t5-base", "roberta"]) == ["T5-base", "BERT on MNLI"]
+    assert p.titles("t5", prefer=["undefined"]) == ["T5-small"]
 
 
 @pytest.mark.parametrize(("name", "items"), [("t5-base", 1000), ("roberta", 2000)])
 def test_a_large_model_has_many_items_at_the_papers_share_and_short_curves(name, items):
     (study,) = validate(HeadsParameters, {"subjects": name}).studies().values()
-    (point,), (curve,) = study.spared(), study.curves("importance")["importance"]
+    ((point,), (other,)), (curve,) = study.spared().values(), study.curves()["importance"]
+    assert (point.order.per, point.but(order=point.order.but(per="example"))) == ("token", other)
     assert point.sample.size >= items > curve.sample.size
     assert (point.percents, curve.percents[-1]) == ((study.subject.spare,), 60)
 

@@ -52,6 +52,14 @@ def test_no_loss_ends_at_the_first_point_that_the_interval_cannot_vouch_for():
     assert reach.furthest([wrong_on_first(50)]) == 0
 
 
+def test_the_papers_share_is_judged_in_the_first_order_and_shown_in_all():
+    spared = {20: {"per token": [wrong_on_first(0, 5)], "importance": [wrong_on_first(0, 30)]}}
+    spared[20]["per token"][0].spec.trainings = spared[20]["importance"][0].spec.trainings = tuple
+    found = [reach.at_share(spared, order).interval for order in (None, "importance")]
+    assert [each.value for each in found] == pytest.approx([-0.5, -3])
+    assert [row["change"] for row in reach.share_rows(spared)] == found
+
+
 def test_heads_are_counted_by_their_direction():
     by_score, _ = singles.count_rows(wrong_on_first(0, 1, 200))
     assert (by_score["worse"], by_score["better"], by_score["corrected"]) == (1, 0, 1)
@@ -119,6 +127,7 @@ def test_a_checkpoint_that_cannot_translate_yet_starts_no_rise():
     found = course((1, 2, 40), (0, 500, 200), scores=(9, 100, 100))
     assert epochs.early_rise(epochs.translating(found))[0] == pytest.approx(30)
     assert epochs.head_start(found) == 5
+    assert epochs.first_score(course((1, 2, 40), (0, 0, 0), scores=(9, 24, 40))) == 60
     assert epochs.head_start(course((1, 40), (0, 0), scores=(1, 9))) == 100
 
 

@@ -15,6 +15,12 @@ from spareparts.report.correlations import pearson
 from spareparts.report.intervals import RESAMPLES
 from spareparts.report.records import evidence
 
+_SHORT = subjects()["multi30k"].title
+_LONGER = (
+    "It is judged on three longer trainings on Multi30k. In a run that lacks them, the short "
+    "recipe stands in."
+)
+
 
 def _reflected(sweep: Record) -> Evidence:
     found = np.quantile(changes(sweep), 0.1, axis=0)
@@ -71,7 +77,16 @@ def h4(smaller: Sequence[str]) -> list[Amendment]:
             "have less to spare.",
             after_results=True,
             on=smaller,
-        )
+        ),
+        Amendment(
+            old="Importance takes the absolute value for each example, as the equation does.",
+            new="On T5-base and RoBERTa-large it takes it for each token, as the authors' code "
+            "does. Both ways are measured.",
+            reason="The paper's shares came from its code.",
+            after_results=True,
+            weigh=lambda found: reach.at_share(found, "importance"),
+            checks=checks.H4,
+        ),
     ]
 
 
@@ -136,13 +151,12 @@ H7 = [
     ),
     Amendment(
         old="It is judged on the Multi30k model of eight epochs.",
-        new="It is judged on three longer trainings on Multi30k, by the second baseline's "
-        "recipe. In a run that lacks them, the short one stands in.",
-        reason="The paper follows a model for forty epochs. A quarter of eight leaves "
-        "little room for a change.",
+        new=f"{_LONGER} Each curve must start below half of its last BLEU.",
+        reason="The paper follows a model for forty epochs, and a quarter of eight leaves little "
+        "room for a change. A model that learns fast may pass through it between two checkpoints.",
         after_results=True,
-        on=[subjects()["multi30k"].title],
-        checks=checks.H7,
+        on=[_SHORT],
+        checks=checks.H7[:2],
     ),
 ]
 
@@ -157,5 +171,15 @@ X1 = [
         "set, and takes no gradient step either.",
         after_results=True,
         weigh=lambda found: evidence(mean_change(found["repaired"], [50]), found["repaired"]),
+        on=[_SHORT],
+        checks=checks.X1,
+    ),
+    Amendment(
+        old="It is judged on the Multi30k models of eight epochs.",
+        new=_LONGER,
+        reason="The short recipe leaves its models under-trained.",
+        after_results=True,
+        on=[_SHORT],
+        checks=checks.X1,
     ),
 ]

@@ -10,7 +10,7 @@ from spareparts.records.training import Train
 from spareparts.study.needs import Needs, Records
 
 MOST = 11
-"""The checkpoints of one training that are measured."""
+"""The checkpoints of one training that are measured, unless its early ones make more."""
 
 
 def in_training(study: Study) -> list[Needs]:
@@ -35,16 +35,20 @@ def checkpoint_curves(
         sources = {n * quarter: training.but(recipe=start) for n in (1, 2, 3)} | sources
     order = order_by("importance", on=study.calibration)
     curve = PruneHeads(**study.on(), order=order, percents=(20, 40, 60), step=20)
-    return [(sources[n], curve.but(model=sources[n], update=n)) for n in thinned(sorted(sources))]
+    regular = next((n for n in updates if n not in training.recipe.checkpoints_at), updates[-1])
+    chosen = thinned(sorted(sources), early=regular)
+    return [(sources[n], curve.but(model=sources[n], update=n)) for n in chosen]
 
 
-def thinned(updates: Sequence[int]) -> list[int]:
-    """At most `MOST` of these rising updates, evenly spaced on a logarithmic scale.
+def thinned(updates: Sequence[int], early: int) -> list[int]:
+    """Some of these rising updates: `MOST` if it can be, evenly spaced on a logarithmic scale.
 
-    The first and the last stay, and so does the one that ends the first quarter of the training.
+    All up to `early` stay, since the model may begin to translate at any of them. So do the one
+    that ends the first quarter of the training, and the last.
     """
-    kept, needed = list(updates), next(n for n in updates if 4 * n >= updates[-1])
-    while len(kept) > MOST:
-        inner = (n for n in range(1, len(kept) - 1) if kept[n] != needed)
+    kept, quarter = list(updates), next(n for n in updates if 4 * n >= updates[-1])
+    while len(kept) > MOST and (
+        inner := [n for n in range(1, len(kept) - 1) if early < kept[n] != quarter]
+    ):
         del kept[min(inner, key=lambda n: kept[n + 1] / kept[n - 1])]
     return kept

@@ -58,7 +58,7 @@ H3 = [
         lambda found: domains.reliabilities(found[1]),
     )
 ]
-H4 = [_quality(lambda found: [curve for runs in found.values() for curve in runs])]
+H4 = [_quality(lambda found: [run for each in found.values() for run in each["importance"]])]
 H5 = [Check(Rule("the better order's lead over chance", above=0, format="+.1f"), _lead_over_chance)]
 H6 = [Check(Rule("the most sensitive kind's mean change", below=-1, format="+.1f"), _worst_kind)]
 H7 = [
@@ -66,6 +66,10 @@ H7 = [
     Check(
         Rule(f"the percent of training before {epochs.FLOOR} BLEU", below=15, format=".0f"),
         lambda found: max(map(epochs.head_start, epochs.courses(found))),
+    ),
+    Check(
+        Rule("the percent of its last BLEU at which a curve starts", below=50, format=".0f"),
+        lambda found: max(map(epochs.first_score, epochs.courses(found))),
     ),
 ]
 H8 = [Check(Rule("the smallest detectable gain (%)", below=17.5, format=".1f"), _timing_noise)]

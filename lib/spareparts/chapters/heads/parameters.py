@@ -62,7 +62,8 @@ class HeadsParameters(OwnParameters):
 
     def titles(self, *families: str, prefer: Sequence[str] = ()) -> list[str]:
         """Of each of these families, the subject that is named in `prefer`, or else the first."""
-        studies, preferred = self.studies(), [subjects()[name].title for name in prefer]
+        studies = self.studies()
+        preferred = [subjects()[name].title for name in self.subjects if name in prefer]
         ranked = sorted(studies, key=lambda title: title not in preferred)
         firsts = {studies[title].family: title for title in reversed(ranked)}
         return [firsts[family] for family in families if family in firsts]

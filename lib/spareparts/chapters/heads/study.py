@@ -69,15 +69,23 @@ class Study:
             name: runs for name, runs in self.curves(*names).items() if name in self.subject.orders
         }
 
-    def spared(self) -> list[PruneHeads]:
-        """Curves by importance that reach the share which the paper spares, on more test items."""
-        subject, runs = self.subject, self._curves("importance")
+    def spared(self) -> dict[str, list[PruneHeads]]:
+        """Curves that reach the share which the paper spares, on more test items.
+
+        They are by importance, and the way of taking it that is judged comes first.
+        """
+        subject = self.subject
+        curves = self.curves(*["per token"] * subject.spare_per_token, "importance")
         if not subject.test.size:
-            return runs
+            return curves
         test = self.drawn(subject.test.but(size=subject.spare_items))
-        text = subject.calibration.but(size=subject.spare_calibration or subject.calibration.size)
-        order = order_by("importance", on=self.drawn(text))
-        return [run.but(sample=test, order=order, percents=[subject.spare]) for run in runs]
+        size = subject.spare_calibration or subject.calibration.size
+        text = self.drawn(subject.calibration.but(size=size))
+        point = {"sample": test, "percents": [subject.spare]}
+        return {
+            name: [run.but(order=order_by(name, on=text), **point) for run in runs]
+            for name, runs in curves.items()
+        }
 
     def domain_sweeps(self) -> list[list[SweepHeads]]:
         """The sweeps of the test sample and of the other domain; then those for their losses."""

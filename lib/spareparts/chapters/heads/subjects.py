@@ -48,6 +48,8 @@ class Subject(Frozen):
     """The test items on which that share is measured; the whole split if None."""
     spare_calibration: PositiveInt | None = None
     """The items by which its heads are chosen, if more than `calibration` has."""
+    spare_per_token: bool = False
+    """Whether they are also chosen as in the authors' code, which is then what is judged."""
     held_out: Sample | None = None
     """One head per layer is chosen on this. Without it, single heads are not studied."""
     choose_by: Measure = "score"

@@ -172,6 +172,7 @@ head_subjects:
     spare: 20
     spare_items: 1500
     spare_calibration: 500
+    spare_per_token: true
   roberta:
     title: RoBERTa-large on MNLI
     model: {family: bert, name: FacebookAI/roberta-large-mnli}
@@ -182,6 +183,7 @@ head_subjects:
     random_draws: 1
     spare: 40
     spare_items: 4000
+    spare_per_token: true
     timed: 64
   # Each of these takes an hour or two on one core.
   cola: &glue

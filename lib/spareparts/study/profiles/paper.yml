@@ -103,6 +103,7 @@ head_subjects:
     shifted: {corpus: mtnt-en-fr, split: test}
     orders: &orders [importance, per token, recomputed, repaired, ablation, random]
     spare: 20
+    spare_per_token: true
   iwslt14:
     title: IWSLT14
     model: iwslt14-michel
@@ -113,6 +114,7 @@ head_subjects:
     held_out: {corpus: iwslt14-de-en, split: valid}
     orders: *orders
     spare: 20
+    spare_per_token: true
   mnli:
     title: BERT on all of MNLI
     model:
@@ -129,6 +131,7 @@ head_subjects:
     shifted: {corpus: mnli, split: mismatched}
     orders: *orders
     spare: 40
+    spare_per_token: true
     timed: 1024
 
 matrix_subjects:

@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from spareparts.chapters.heads.report.effects import Curves, changes, levels, mean_change, unit
-from spareparts.chapters.heads.report.reach import USEFUL
+from spareparts.chapters.heads.report.reach import USEFUL, Spared
 from spareparts.evaluation.outcomes import Measure
 from spareparts.records.record import Record
 from spareparts.report.explorer import Explore
@@ -123,14 +123,15 @@ def _plot(axes: Axes, records: Sequence[Record], measure: Measure, **style: Any)
     ]
 
 
-def draw_summary(subjects: Mapping[str, tuple[Curves, Mapping[int, Sequence[Record]]]]) -> Drawing:
+def draw_summary(subjects: Mapping[str, tuple[Curves, Spared]]) -> Drawing:
     """One panel of each subject's first curve, and of its point at the paper's share."""
     figure, axes = subplots(height=2.5)
     rows, shares = [], set[int]()
     for (title, style), (curves, spared) in zip(
         styles(subjects).items(), subjects.values(), strict=True
     ):
-        records, ((share, larger),) = next(iter(curves.values())), spared.items()
+        (name, records), ((share, by_order),) = next(iter(curves.items())), spared.items()
+        larger = by_order[name]
         points = {0: Interval.exact(0.0)} | {
             percent: percentiles(mean_change(records, [percent]))
             for percent in asked(records[0]).percents

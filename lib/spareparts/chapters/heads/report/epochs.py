@@ -64,6 +64,11 @@ def head_start(course: Course) -> float:
     return 100 * translating(course)[0].update / course[-1].update
 
 
+def first_score(course: Course) -> float:
+    """The score of the first checkpoint that translates, in percent of the last one's."""
+    return 100 * translating(course)[0].score / max(course[-1].score, 1e-9)
+
+
 def early_rise(course: Course) -> np.ndarray:
     """How much more is kept once a quarter of the training is over, less any rise after that."""
     quarter = next(each for each in course if 4 * each.update >= course[-1].update)

@@ -1,6 +1,6 @@
 """What pruning curves say in numbers: how far an order gets, and at what cost."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import takewhile
 
 import numpy as np
@@ -15,6 +15,8 @@ from spareparts.report.tables import Row
 
 USEFUL = (10, 20, 30, 40, 50)
 """The percents over which orders are compared. Beyond them, every order has ruined the model."""
+Spared = Mapping[int, Curves]
+"""Under the percent that the paper spares, the curves that reach it."""
 
 
 def order_column(curves: Curves, measure: Measure = "score") -> dict[str, Interval]:
@@ -42,6 +44,18 @@ def point_row(records: Sequence[Record], percent: int) -> Row:
         "over seeds": _over_seeds(records, percent),
         "change in loss": percentiles(mean_change(records, [percent], "loss")),
     }
+
+
+def share_rows(spared: Spared) -> list[Row]:
+    ((percent, curves),) = spared.items()
+    return [{"order": name} | point_row(records, percent) for name, records in curves.items()]
+
+
+def at_share(spared: Spared, order: str | None = None) -> Evidence:
+    """What the paper's share of the heads costs in this order, or else in the first."""
+    ((percent, curves),) = spared.items()
+    records = curves[order or next(iter(curves))]
+    return evidence(mean_change(records, [percent]), records)
 
 
 def furthest(records: Sequence[Record], surely: bool = True) -> int:
