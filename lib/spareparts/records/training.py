@@ -188,8 +188,10 @@ class Recipe(Frozen):
     """The final weights are the mean of this many last checkpoints."""
     checkpoint_every: PositiveInt | None = None
     """Updates from one validated checkpoint to the next; one epoch if not given."""
-    checkpoints_at: tuple[PositiveInt, ...] = ()
-    """Further updates at which to validate and keep the weights. They enter no average."""
+    checkpoints_at: tuple[NonNegativeInt, ...] = ()
+    """Further updates at which to validate and keep the weights. They enter no average, and cut no
+    learning rate. At 0 are the weights from which the training starts.
+    """
     stop_after: PositiveInt | None = None
     """An update at which to end early, with the weights that the whole training has there."""
 

@@ -178,8 +178,11 @@ def test_a_retraining_to_a_plateau_is_measured_at_its_best_checkpoint(run, tiny_
     fields = {"method": Svd(bits=16), "rates": [1.9], "sample": VALID.but(size=None)}
     found = run(compress, specs.Compress, **fields, retraining=recipe.but(learning_rate=0.3))
     (point,) = found.values["points"]
-    assert point["stalled"] and len(point["valid_losses"]) == 3
-    assert np.log(perplexities(found)[1]) == pytest.approx(min(point["valid_losses"]), abs=0.01)
+    assert point["stalled"] and len(point["valid_losses"]) == 4
+    before, after = np.log(perplexities(found))
+    assert point["valid_losses"][0] == pytest.approx(before, abs=0.01)
+    assert after == pytest.approx(min(point["valid_losses"]), abs=0.01)
+    assert after < min(point["valid_losses"][1:]) - 0.05  # so high a rate only does harm
 
 
 def test_tuning_tests_the_configuration_whose_held_out_loss_is_least(run):

@@ -73,6 +73,8 @@ class Loop:
         checked = max((kept.update for kept in history.checkpoints), default=0)
         saved = time.monotonic()
         started, cpu_started = saved - history.seconds, time.process_time() - history.cpu_seconds
+        if 0 in recipe.checkpoints_at and not history.checkpoints:
+            self._checkpoint(leads)
         for samples in self._updates():
             self._cut_rate()
             self._update(samples)

@@ -80,7 +80,10 @@ def run(spec: Compress, context: Context) -> Measurement:
 def _measure(
     evaluation: Evaluation, made: Compressed, spec: Compress, context: Context
 ) -> tuple[Result, dict[str, Any]]:
-    """The result; and of a retraining to a plateau, its `valid_losses` and whether it `stalled`."""
+    """The result; and of a retraining to a plateau, its `valid_losses` and whether it `stalled`.
+
+    The first of those losses is from before the retraining, which is kept if none is lower.
+    """
     with applied(evaluation.network, made.tables):
         if not (recipe := spec.retraining):
             return evaluation.measure(), {}
@@ -89,8 +92,10 @@ def _measure(
             write_weights(weights_of(evaluation.network), draft)
     from spareparts.experiments.train_language_model import fit  # fairseq is slow to import
 
+    if to_plateau := isinstance(recipe.decay, Plateau):
+        recipe = recipe.but(checkpoints_at=(0, *recipe.checkpoints_at))
     training: Any = spec.model.but(recipe=recipe)
     retrained, history = fit(training, context, start.parent, start)
     losses = history.valid_losses
     about = {"valid_losses": list(losses.values()), "stalled": recipe.has_stalled(losses)}
-    return evaluation.measure(retrained), about if isinstance(recipe.decay, Plateau) else {}
+    return evaluation.measure(retrained), about if to_plateau else {}
