@@ -23,7 +23,7 @@ from spareparts.records.language import TrainLanguageModel
 from spareparts.records.record import parse_spec
 from spareparts.records.sample import Sample
 from spareparts.records.spec import Fitting, Frozen, PlainSpec, Spec, flattened, parts
-from spareparts.records.training import Train
+from spareparts.records.training import Plateau, Train
 from spareparts.study.footprint import SENTENCE_TOKENS, WORDS, weight_bytes
 from spareparts.study.plan import GPU_CORES
 
@@ -37,6 +37,8 @@ REPEATING = ("repeats", "epochs", "beam")
 NEIGHBOURS = 3
 CUT_UPDATES = 40
 """Cutting a student takes about as long as so many of its updates."""
+PLATEAU_SHARE = 0.3
+"""A guess at how many of its updates a training makes before validation stalls."""
 
 
 class Known(NamedTuple):
@@ -128,7 +130,19 @@ def operations(spec: Spec) -> float:
     passes = prod(fields[name] for name in REPEATING if isinstance(fields.get(name), int))
     points = 1 + sum(len(value) for value in fields.values() if isinstance(value, tuple))
     tokens = SENTENCE_TOKENS * max(1, _items(spec))
-    return max(models, default=TINY) * tokens * max(1, passes) * points
+    return max(models, default=TINY) * (tokens * max(1, passes) * points + _before_testing(fields))
+
+
+def _before_testing(fields: dict[str, Any]) -> float:
+    """The tokens that a compression passes forward to be tuned and retrained, at all its rates."""
+    tokens = 0.0
+    if tuning := fields.get("tuning"):
+        trials = sum(prod(len(setting.values) for setting in stage) for stage in tuning.stages)
+        tokens += trials * SENTENCE_TOKENS * _size(tuning.held_out)
+    if recipe := fields.get("retraining"):
+        share = PLATEAU_SHARE if isinstance(recipe.decay, Plateau) else 1
+        tokens += 3 * share * recipe.last_update * recipe.tokens_per_update
+    return tokens and tokens * len(fields["rates"])
 
 
 def _items(spec: Spec) -> int:
@@ -138,7 +152,11 @@ def _items(spec: Spec) -> int:
     samples = [fields["sample"]] if isinstance(fields.get("sample"), Sample) else _samples(spec)
     if not samples:
         samples = [Sample(corpus=corpus, split=name) for corpus, name in spec.splits()[:1]]
-    return sum(each.size or open_corpus(each.corpus).rough_size(each.split) for each in samples)
+    return sum(map(_size, samples))
+
+
+def _size(sample: Sample) -> int:
+    return sample.size or open_corpus(sample.corpus).rough_size(sample.split)
 
 
 def _samples(value: Frozen) -> list[Sample]:
