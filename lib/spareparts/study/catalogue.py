@@ -76,6 +76,13 @@ def catalogue() -> dict[str, Baseline]:
     return {name: Baseline(**fields) for name, fields in from_profiles("models").items()}
 
 
+def baseline_named(name: str) -> Baseline:
+    """By its own name, or by that of its release."""
+    named = {each.release: each for each in catalogue().values() if each.release} | catalogue()
+    check_names([name], named, "baseline")
+    return named[name]
+
+
 def released_model(name: str) -> Fitting:
     """The training that made a released model, which stands for that model in any spec."""
     folders = released(root := checkout())

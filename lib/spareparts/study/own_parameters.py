@@ -9,7 +9,7 @@ from spareparts.experiments.pretrained import Pretrained
 from spareparts.models.own import Reading, adopt, direction_of, family_of, folder_of
 from spareparts.records.sample import Sample
 from spareparts.records.training import Train
-from spareparts.study.catalogue import catalogue
+from spareparts.study.catalogue import baseline_named
 from spareparts.study.parameters import Parameters
 from spareparts.study.training_parameters import parallel_corpus
 
@@ -54,6 +54,6 @@ class OwnParameters(Parameters):
         if self.model:
             name = adopt(self.model, self.reading, corpus.languages)
             return Own(Pretrained(family=family_of(folder_of(name)), name=name), corpus.name)
-        for baseline in (catalogue()[name] for name in subjects if isinstance(name, str)):
+        for baseline in (baseline_named(name) for name in subjects if isinstance(name, str)):
             return Own(baseline.but(corpus=corpus.name).training(seed), corpus.name)
         raise UserError("No subject is a translator that can be trained on `corpus`. Give `model`.")

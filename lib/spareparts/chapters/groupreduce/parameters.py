@@ -15,7 +15,7 @@ from spareparts.errors import UserError
 from spareparts.experiments.measuring import Rate
 from spareparts.records.language import TrainLanguageModel
 from spareparts.records.training import Seed, Width
-from spareparts.study.catalogue import catalogue
+from spareparts.study.catalogue import baseline_named
 from spareparts.study.own_parameters import Own, OwnParameters
 from spareparts.study.parameters import Count, Rounds, Seeds, Size, Some
 
@@ -56,7 +56,7 @@ class GroupReduceParameters(OwnParameters):
         for subject in [own_subject(own)] if own else map(subjects().__getitem__, self.subjects):
             model = subject.model
             if isinstance(model, str):
-                model = catalogue()[model].training(self.train_seeds[0])
+                model = baseline_named(model).training(self.train_seeds[0])
             elif isinstance(model, TrainLanguageModel):
                 model = model.but(seed=self.train_seeds[0])
             tuned = subject.tuned if self.tuned is None else self.tuned

@@ -13,10 +13,10 @@ from spareparts.experiments.shrinking.configuration import Round, Shrinking
 from spareparts.experiments.shrinking.specs import LESSON_TOKENS, Shrink, Teach, TimeShrinking
 from spareparts.records.spec import Frozen
 from spareparts.records.training import Train, Transformer
-from spareparts.study.catalogue import catalogue, from_profiles
+from spareparts.study.catalogue import baseline_named, from_profiles
 from spareparts.study.needs import Needs, Records
 from spareparts.study.own_parameters import Own
-from spareparts.study.parameters import check_names, one_of
+from spareparts.study.parameters import one_of
 from spareparts.study.shrinking_specs import ShrinkSpecs
 
 NARROWER_BEAMS = (2, 1)
@@ -42,9 +42,7 @@ class Subject(Frozen):
     def own(self, seed: int) -> Own:
         if isinstance(self.model, Pretrained):
             return Own(self.model, self.corpus)
-        named = {b.release: b for b in catalogue().values() if b.release} | catalogue()
-        check_names([self.model], named, "baseline")
-        return Own(named[self.model].training(seed), self.corpus)
+        return Own(baseline_named(self.model).training(seed), self.corpus)
 
 
 @cache
