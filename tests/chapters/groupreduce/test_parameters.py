@@ -1,5 +1,7 @@
+from spareparts.chapters.groupreduce.ablation import ladder
 from spareparts.chapters.groupreduce.parameters import GroupReduceParameters
 from spareparts.chapters.groupreduce.subjects import subjects
+from spareparts.study.estimates import operations
 from spareparts.study.parameters import validate
 
 
@@ -8,10 +10,9 @@ def studies(**changes):
 
 
 def test_nothing_of_a_compression_is_chosen_on_the_text_that_tests_it():
-    for study in studies(subjects=list(subjects()), tuned=True):
-        for curve in study.curves().values():
-            tested, *others = (sample.source for sample in curve.samples())
-            assert tested not in others
+    for subject in subjects().values():
+        others = (*subject.counted, subject.states, subject.held_out)
+        assert subject.test.source not in [sample.source for sample in others]
 
 
 def test_other_blocks_touch_only_the_papers_method():
@@ -28,3 +29,27 @@ def test_every_rival_may_be_centred_and_split_its_budget_as_groupreduce_may():
         assert ("stores_mean" in tuned) != (name == "transform coding")  # it has its own means
         assert ("bits" in tuned) == (name in ("GroupReduce quantised", "product"))
         assert len(curve.compared()) > 5
+
+
+def test_the_ablation_finds_the_best_refinement_before_its_blocks_and_never_drops_it():
+    (study,) = studies(subjects=["ptb-sgd"])
+    rungs = study.compress(ladder(5), [4], ablated=True)
+    first, second = ([each.field for each in s] for s in rungs["+ refinement"].tuning.stages)
+    assert (first, second) == (["refinements", "reallocated"], ["stores_mean", "blocks"])
+    assert {method.refinements for method in rungs["+ refinement"].compared()} == {1, 5, 1000}
+    assert {method.refinements for method in rungs["+ dynamic rank"].compared()} == {0}
+
+
+def test_only_the_recipe_differs_in_a_second_retraining():
+    by_sgd, by_adam = studies(subjects=["ptb-sgd", "ptb"])
+    again = by_sgd.retrained_again()
+    first = {name: spec.but(retraining=by_sgd.subject.retraining) for name, spec in again.items()}
+    assert first == by_sgd.retrained("GroupReduce", "GroupReduce quantised") != again
+    assert not by_adam.retrained_again()
+
+
+def test_tuning_and_retraining_are_in_the_cost():
+    (study,) = studies(subjects=["ptb-sgd"])
+    plain, tuned = (each.curves()["GroupReduce"] for each in (study.untuned, study))
+    assert operations(tuned) > 3 * operations(plain)
+    assert operations(study.retrained()["GroupReduce"]) > operations(study.model) / 2

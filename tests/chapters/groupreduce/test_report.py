@@ -115,3 +115,13 @@ def test_each_check_can_pass_and_fail(curve):
     assert passed(checks.harm_shows(list, "any")) == [False, True, True]
     assert passed(checks.best_reading(list)) == passed(checks.converged(list))
     assert passed(checks.converged(list)) == [False, False, True]
+
+
+def test_of_two_retrainings_validation_chooses_and_not_the_test(curve):
+    better_on_test, better_on_valid = curve({4: (4, 1.1)}), curve({4: (4, 1.2)})
+    better_on_test.values["points"][0] |= {"valid_losses": [5, 4.8, 4.8], "stalled": True}
+    better_on_valid.values["points"][0] |= {"valid_losses": [5, 4.7, 4.9, 4.9], "stalled": True}
+    assert tables.best_retrained([better_on_test, better_on_valid], 4) is better_on_valid
+    first, second = {"ours": better_on_test}, {"ours": better_on_valid}
+    _, *rows = tables.retraining_rows(first, first, curve({1.9: (2, 1)}), second)
+    assert [(r["method"], r["epochs"]) for r in rows] == [("ours", 2), ("ours, second recipe", 3)]

@@ -4,6 +4,8 @@ from spareparts.methods import EXTENDED, GroupReduce, Method, Svd, TransformCodi
 
 UNEVEN = 0.65
 """The softmax's share of the budget."""
+TO_THE_END = 1000
+"""More passes than refinement makes before few words are left to move."""
 
 
 def ladder(blocks: int) -> dict[str, Method]:
@@ -22,7 +24,7 @@ def variations(blocks: int) -> dict[str, Method]:
     """Other steps away from the ladder, ending at the extended method."""
     unrefined = GroupReduce(blocks=blocks, refinements=0)
     return {
-        "refined to the end": unrefined.but(refinements=1000),
+        "refined to the end": unrefined.but(refinements=TO_THE_END),
         "blocks alone": unrefined.but(weighted=False, ranks="equal"),
         "dynamic rank, unweighted": unrefined.but(weighted=False),
         "unequal blocks": unrefined.but(blocks=EXTENDED.blocks, growth=EXTENDED.growth),

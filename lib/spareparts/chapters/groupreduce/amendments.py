@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from spareparts.chapters.groupreduce import checks
 from spareparts.chapters.groupreduce.report import targets
 from spareparts.report.claims import CHECK_ADDED, Amendment, Findings, Rule, no_loss
 from spareparts.report.effects import Curves, change, gaps, level, points
@@ -59,7 +60,17 @@ def _first_target(curves: Curves) -> Findings:
     return {name: evidence(excess, [*curves.values()]) for name, excess in parts.items()}
 
 
-G1 = [CHECK_ADDED]
+G1 = [
+    CHECK_ADDED,
+    Amendment(
+        old="It is judged on the LSTM that is trained by Adam.",
+        new="It is judged on the one that is trained by SGD, where that is among the subjects.",
+        reason="That is the paper's model. The two have one shape, so only the check can differ.",
+        after_results=True,
+        checks=[checks.LEARNT],
+        on=ADAM,
+    ),
+]
 G2 = [
     Amendment(
         old="GroupReduce is ahead at 6.6× and at 26×, on the LSTM that is trained by Adam.",
@@ -83,7 +94,8 @@ G3 = [
 G4 = [
     Amendment(
         old="Nothing is lost after one epoch of retraining, with 8-bit factors at 26×.",
-        new=f"Nothing is lost once retraining has stalled, with the best bits at 26×. {BEST_CASE}",
+        new="Nothing is lost once retraining has stalled, from the better of two learning rates "
+        f"on validation, and with the best bits at 26×. {BEST_CASE}",
         reason=f"The paper retrains until validation stalls. {WHY_BEST_CASE}",
         after_results=True,
         on=ADAM,

@@ -1,6 +1,6 @@
 """The specs that one subject stands for."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -75,29 +75,26 @@ class Study:
         self,
         methods: Mapping[str, Method],
         rates: Iterable[float],
-        kept: Collection[str] = (),
-        **fields: Any,
+        ablated: bool = False,
     ) -> dict[str, Compress]:
-        """A spec for each of these methods, at these rates. Tuning leaves the `kept` fields."""
+        """A spec for each of these methods, at these rates. `stages` explains `ablated`."""
         rates = tuple(sorted(set(rates)))
         return {
-            name: Compress(
-                **self.on(method), **self._tuning(name, method, kept), rates=rates, **fields
-            )
+            name: Compress(**self.on(method), **self._tuning(name, method, ablated), rates=rates)
             for name, method in methods.items()
         }
 
-    def _tuning(self, name: str, method: Method, kept: Collection[str]) -> dict[str, Any]:
+    def _tuning(self, name: str, method: Method, ablated: bool) -> dict[str, Any]:
         """The fields `method` and `tuning`. What a method's name states is not tuned."""
         if not self.tuned:
             return {"method": method}
-        kept = [*kept, *(field for word, field in STATED.items() if word in name)]
+        kept = [field for word, field in STATED.items() if word in name]
         tuning = Tuning(
             rule="least loss, stage by stage",
             held_out=self.subject.held_out.seeded(self.p.sample_seed),
-            stages=stages(method, self.family != "lstm", kept),
+            stages=stages(method, self.family != "lstm", kept, ablated),
         )
-        if isinstance(method, GroupReduce) and "refinements" not in kept:
+        if isinstance(method, GroupReduce) and not ablated:
             method = method.but(refinements=0)  # the blocks are chosen before their refinement
         return {"method": method, "tuning": tuning}
 
@@ -108,6 +105,12 @@ class Study:
             for name, curve in self.curves().items()
             if (rates := self.subject.retrained.get(name)) and name in (names or self.methods)
         }
+
+    def retrained_again(self) -> dict[str, Compress]:
+        """GroupReduce without and with quantisation, by the subject's second recipe, if any."""
+        recipe = self.subject.second_retraining
+        first = self.retrained("GroupReduce", self.quantised) if recipe else {}
+        return {name: spec.but(retraining=recipe) for name, spec in first.items()}
 
     def curves(self, *names: str) -> dict[str, Compress]:
         """A curve for each of these registered compressors. With no names, for `methods`."""

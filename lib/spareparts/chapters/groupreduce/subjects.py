@@ -12,7 +12,7 @@ from spareparts.records.language import TrainLanguageModel
 from spareparts.records.sample import Sample
 from spareparts.records.spec import Frozen
 from spareparts.records.training import Recipe, Train
-from spareparts.study.catalogue import BaselineName, from_profiles
+from spareparts.study.catalogue import from_profiles
 from spareparts.study.parameters import one_of
 
 MethodName = Annotated[str, AfterValidator(lambda name: COMPRESSORS.entry(name).name)]
@@ -22,7 +22,8 @@ class Subject(Frozen):
     """A model, its text, and what is done to it: an entry of a profile's `matrix_subjects`."""
 
     title: str
-    model: BaselineName | Train | TrainLanguageModel | Pretrained
+    model: str | Train | TrainLanguageModel | Pretrained
+    """A baseline goes by its name, or by that of its release."""
     release: str | None = None
     test: Sample
     counted: tuple[Sample, ...]
@@ -40,6 +41,8 @@ class Subject(Frozen):
     explained: bool = False
     """Whether transform coding is taken apart."""
     retraining: Recipe | None = None
+    second_retraining: Recipe | None = None
+    """To a plateau as well, for the two tables that G4 judges, which get the better recipe."""
     retrained: dict[MethodName, tuple[Rate, ...]] = Field(default={})
     apart: tuple[MethodName, ...] = ()
     """These also compress the embedding alone, and the softmax alone."""

@@ -264,8 +264,9 @@ matrix_subjects:
               transform coding]
     ablation: ladder
     explained: true
-    # From a tenth of the first rate, for twenty epochs at most.
-    retraining: {<<: *zaremba, updates: 46480, learning_rate: 2, decay: {stalls: 3}}
+    # From a tenth of the first rate, and from the whole of it, for thirty epochs at most.
+    retraining: {<<: *zaremba, updates: 69720, learning_rate: 2, decay: {stalls: 3}}
+    second_retraining: {<<: *zaremba, updates: 69720, decay: {stalls: 3}}
     retrained: {SVD: [6.6], pruning: [6.6], GroupReduce: [6.6], GroupReduce quantised: [26]}
     apart: [GroupReduce, transform coding]
     inspected: {SVD: 6.6, GroupReduce: 6.6, GPTQ: 6.6, GroupReduce quantised: 26, product: 26,
@@ -288,12 +289,22 @@ matrix_subjects:
     held_out: {corpus: iwslt14-de-en-60k, split: valid, size: 500}
     methods: [SVD, pruning, sparse codes, GroupReduce, uniform, per-row, product, product 4-bit,
               GroupReduce 8-bit, extended, extended unwhitened, GroupReduce unrefined]
-  iwslt-tuned: &tuned-table
+  iwslt-tuned:
     <<: *iwslt-table
-    title: IWSLT14 sample, tuned
+    title: IWSLT14 sample v2
+    model: iwslt14-de-en-60k-v2
     tuned: true
     methods: [SVD, pruning, GroupReduce, GroupReduce quantised, per-row, per-group, GPTQ, product,
               bits by frequency, extended compensated, transform coding]
+  en-vi-tuned:
+    title: IWSLT15 en-vi
+    model: iwslt15-en-vi-baseline
+    test: {corpus: iwslt15-en-vi, split: test}
+    counted: [{corpus: iwslt15-en-vi, split: train}]
+    states: {corpus: iwslt15-en-vi, split: train, size: 2000}
+    held_out: {corpus: iwslt15-en-vi, split: valid, size: 500}
+    tuned: true
+    methods: [SVD, pruning, GroupReduce]
   distilgpt2: &distilgpt2
     title: DistilGPT2
     model: {family: gpt2, name: distilbert/distilgpt2}

@@ -87,8 +87,9 @@ matrix_subjects:
     tuned: true
     methods: [SVD, pruning, GroupReduce, GroupReduce quantised, per-group, GPTQ, transform coding]
     explained: true
-    retraining:
+    retraining: &toy-plateau
       {<<: *toy-sgd, learning_rate: 2, checkpoint_every: 20, decay: {stalls: 2, least_gain: 0.02}}
+    second_retraining: {<<: *toy-plateau, learning_rate: 20}
     retrained: {SVD: [6.6], GroupReduce: [6.6], GroupReduce quantised: [26]}
     cutoffs: []
   toy:

@@ -46,9 +46,10 @@ def choice_rows(curves: Curves, rates: Sequence[float]) -> Iterator[Row]:
 
 
 def _refinement(settings: Mapping[str, Any]) -> str:
-    if not settings.get("refinements"):
+    if not (passes := settings.get("refinements")):
         return "none"
-    return "ranks reallocated" if settings["reallocated"] else "ranks fixed"
+    ranks = "reallocated" if settings["reallocated"] else "fixed"
+    return f"{passes} pass{'es' * (passes > 1)} at {ranks} ranks"
 
 
 def _described(settings: Mapping[str, Any]) -> str:

@@ -48,16 +48,31 @@ def rise_rows(curves: Curves, rates: Sequence[float]) -> Iterator[Row]:
         yield {"method": name} | {f"{r:g}×": percentiles(change(record, r)) for r in reached}
 
 
-def retraining_rows(before: Curves, after: Curves, control: Record) -> Iterator[Row]:
-    """Perplexities, and the change from the control after retraining."""
+def best_retrained(records: Sequence[Record], rate: float) -> Record:
+    """Of retrainings of one table to a plateau, the one with the least validation loss."""
+
+    def least(record: Record) -> float:
+        return min(points(record).get(rate, {}).get("valid_losses", [np.inf]))
+
+    return min(records, key=least)
+
+
+def retraining_rows(before: Curves, after: Curves, control: Record, again: Curves) -> Iterator[Row]:
+    """Perplexities, and the change from the control after retraining.
+
+    Args:
+        again: some of the same methods, retrained by a second recipe.
+    """
     original, retrained = levels(control)
     unchanged = {"method": "uncompressed", "before": original[0], "after": retrained[0]}
     yield unchanged | _course(*points(control).values())
+    rows = [(name, record, "") for name, record in after.items()]
+    rows += [(name, record, ", second recipe") for name, record in again.items()]
     for rate in sorted({rate for record in after.values() for rate in points(record)}):
-        for name, record in after.items():
+        for name, record, note in rows:
             if rate in points(record):
                 yield {
-                    "method": name,
+                    "method": name + note,
                     "rate": stored_rate(record, rate),
                     "before": level(before[name], rate)[0],
                     "after": level(record, rate)[0],
@@ -69,7 +84,7 @@ def _course(point: Mapping[str, Any]) -> Row:
     """How long a retraining to a plateau went on."""
     if "stalled" not in point:
         return {}
-    return {"epochs": len(point["valid_losses"]), "stalled": point["stalled"]}
+    return {"epochs": len(point["valid_losses"]) - 1, "stalled": point["stalled"]}
 
 
 def design_rows(
