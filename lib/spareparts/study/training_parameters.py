@@ -24,6 +24,8 @@ from spareparts.study.parameters import Factor, Parameters, Seeds, Size, Some, e
 
 TRIAL_SEED = 0
 """Not a published seed, so that no published model was chosen for its luck."""
+Budget = Annotated[float, Field(gt=0, le=1)]
+"""A share of a baseline's updates."""
 
 
 class Run(NamedTuple):

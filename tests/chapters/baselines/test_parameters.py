@@ -54,3 +54,11 @@ def test_a_readers_corpus_takes_the_first_subjects_recipe():
 def test_values_that_cannot_work_are_refused(changes, message):
     with pytest.raises(UserError, match=message):
         runs(**changes)
+
+
+def test_only_a_replicated_baseline_is_shortened_to_every_budget():
+    p = validate(BaselineParameters, {"shortened": "multi30k,iwslt", "updates": 7})
+    updates = [
+        [run.training.recipe.updates for run in runs] for runs in p.shortened_runs().values()
+    ]
+    assert updates == [[1068, 2136, 4272], [2862, 11448]]

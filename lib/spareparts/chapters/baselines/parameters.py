@@ -2,7 +2,9 @@
 
 from spareparts.study.catalogue import BaselineName, catalogue
 from spareparts.study.parameters import Some
-from spareparts.study.training_parameters import TRIAL_SEED, Run, TrainingParameters
+from spareparts.study.training_parameters import TRIAL_SEED, Budget, Run, TrainingParameters
+
+RELEASED_SEED = 1
 
 
 class BaselineParameters(TrainingParameters):
@@ -10,6 +12,8 @@ class BaselineParameters(TrainingParameters):
 
     subjects: Some[BaselineName] = ("multi30k", "iwslt", "wmt-check")
     trials: Some[BaselineName] = tuple(f"trial-{n}" for n in range(1, 18))
+    shortened: tuple[BaselineName, ...] = ()
+    budgets: Some[Budget] = (0.25, 0.5)
 
     def runs(self) -> dict[str, list[Run]]:
         """Each subject's runs, seed by seed, under its title."""
@@ -24,3 +28,12 @@ class BaselineParameters(TrainingParameters):
     def trial_runs(self) -> list[Run]:
         """The short trainings that compare recipes."""
         return [Run.of(catalogue()[name], TRIAL_SEED) for name in self.trials]
+
+    def shortened_runs(self) -> dict[str, list[Run]]:
+        """Each of `shortened` at its budgets and then in full, under its title."""
+        found = {}
+        for baseline in map(catalogue().__getitem__, self.shortened):
+            budgets = {*self.budgets[: None if baseline.replicated else 1], 1}
+            shorter = map(baseline.shortened, sorted(budgets))
+            found[baseline.title] = [Run.of(each, RELEASED_SEED) for each in shorter]
+        return found

@@ -1,20 +1,16 @@
 """The parameters of the `layerwise` chapter."""
 
-from typing import Annotated, Literal
-
-from pydantic import Field
+from typing import Literal
 
 from spareparts.chapters.layerwise.study import Study
 from spareparts.records.spec import Frozen
 from spareparts.records.training import Share, Updates
 from spareparts.study.catalogue import BaselineName
 from spareparts.study.parameters import Count, Factor, Rounds, Some
-from spareparts.study.training_parameters import TrainingParameters
+from spareparts.study.training_parameters import Budget, TrainingParameters
 
 Family = Literal["transformer", "coordinated", "lstm", "coordinated_lstm"]
 Ablation = Literal["sharing", "mixed", "aligned", "sides", "positions", "tying"]
-Budget = Annotated[float, Field(gt=0, le=1)]
-"""A share of the subject's updates."""
 
 
 class Factors(Frozen):

@@ -117,6 +117,8 @@ baselines:
   subjects: [toy]
   train_seeds: [1, 2]
   trials: [toy-trial-1, toy-trial-2]
+  shortened: [toy]
+  budgets: [0.5]
 
 heads:
   subjects: [toy, toy-t5, toy-bert]
