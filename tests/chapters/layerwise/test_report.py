@@ -88,6 +88,15 @@ def test_the_best_learning_rate_needs_a_worse_one_on_each_side(runs, losses, pas
     assert judging.FAIR[0].apply(case).passed == passed
 
 
+@pytest.mark.parametrize(
+    ("gaps", "passed"),
+    [((0.12, 0.1), True), ((0.3, 0.1), False), ((-0.12, -0.1), True), ((0.1,), False)],
+)
+def test_a_gap_that_is_closing_fast_settles_nothing(runs, gaps, passed):
+    budgets = {COORDINATED: [runs(2 + gap) for gap in gaps], BASELINE: [runs(2) for _ in gaps]}
+    assert judging.GAP_IS_SETTLED.apply({"budgets": budgets}).passed == passed
+
+
 def test_a_ratios_interval_is_that_of_its_inverse_turned_over():
     found, inverse = ratio_interval([1, 2, 4]), ratio_interval([1, 1 / 2, 1 / 4])
     assert (found.value, found.low) == pytest.approx((2, 1 / inverse.high))

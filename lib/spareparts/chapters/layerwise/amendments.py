@@ -13,7 +13,7 @@ from spareparts.chapters.layerwise.report.comparison import (
     each_seed,
     lead,
 )
-from spareparts.chapters.layerwise.report.judging import Case, contrast
+from spareparts.chapters.layerwise.report.judging import FAIR, Case, contrast
 from spareparts.chapters.layerwise.study import BASELINE, COORDINATED
 from spareparts.report.claims import CHECK_ADDED, Amendment, Evidence, Findings, Rule
 from spareparts.report.intervals import seed_interval
@@ -78,7 +78,17 @@ def _spread_over_seeds(weigh: Callable[[Any], Findings]) -> Amendment:
     )
 
 
-L1 = [_wider_interval(lambda case: _both_intervals(case["runs"], bleu)), CHECK_ADDED]
+L1 = [
+    _wider_interval(lambda case: _both_intervals(case["runs"], bleu)),
+    CHECK_ADDED,
+    Amendment(
+        old="The checks ask for tuned learning rates and for several seeds.",
+        new="They also ask that one more step in budget, like the last, would not close the gap.",
+        reason="A training whose rate decays to zero always looks finished.",
+        after_results=True,
+        checks=FAIR,
+    ),
+]
 L2 = [
     _spread_over_seeds(
         lambda case: _over_sentences(

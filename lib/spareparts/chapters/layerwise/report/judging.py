@@ -25,7 +25,10 @@ from spareparts.report.claims import Check, Evidence, Rule
 from spareparts.report.intervals import Interval, students
 
 Case = Mapping[str, Any]
-"""`runs`, which the claim is about; `seeds`, the two designs on the first subject; and `trials`."""
+"""`runs`, which the claim is about; `seeds`, the two designs on the first subject; and `trials`.
+
+L1 also has `budgets`: the two designs from the shortest training to the whole.
+"""
 Terms = Sequence[tuple[float, Runs]]
 """A weighted sum of some designs' mean scores."""
 
@@ -121,6 +124,18 @@ def _training_loss(runs: Runs) -> float:
     return float(np.mean([np.array_split(r["training"].arrays["loss"], 10)[-1] for r in runs]))
 
 
+def _gap_left(case: Case) -> float:
+    """The gap in loss, if it went on changing as it did from the last budget but one."""
+    ours, theirs = (case["budgets"][name][-2:] for name in (COORDINATED, BASELINE))
+    if len(ours) < 2:
+        return np.nan
+    before, gap = (
+        each_seed(one, loss).mean() - each_seed(other, loss).mean()
+        for one, other in zip(ours, theirs, strict=True)
+    )
+    return float(np.sign(gap) * (2 * gap - before))
+
+
 def _shared_bleu(case: Case) -> float:
     each = [each_seed(_all(budgets), bleu) for budgets in case["runs"][0].values()]
     return float(min(map(np.max, each)) - max(map(np.min, each)))
@@ -137,6 +152,10 @@ FAIR = (
     ),
 )
 """What any comparison of two designs needs."""
+GAP_IS_SETTLED = Check(
+    Rule("gap in loss left after one more step in budget like the last (nats)", 0, format="+.3f"),
+    _gap_left,
+)
 SEES_POSITIONS = Check(
     Rule("loss added by leaving out positions (nats)", above=0, format="+.3f"),
     lambda case: harms(case)[NO_POSITIONS].interval if NO_POSITIONS in case["runs"][1] else np.nan,
