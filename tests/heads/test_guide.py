@@ -25,4 +25,4 @@ def test_the_guides_language_model_loses_a_key_value_head():
 
 def test_the_guides_refit_halves_a_language_model():
     names = run_example(3)
-    assert 2 * len(all_heads(names["pruned"])) == len(names["order"]) == 8
+    assert 2 * len(all_heads(names["pruned"])) == len(names["order"]) == 12

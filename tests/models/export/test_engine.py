@@ -21,9 +21,9 @@ SHAPES = {"": 0, EVEN: 0, UNEVEN: 13, heads("enc dec cross", "123", "124"): 0}
 SHAPES |= {"enc.3.1,dec.3.2": 2, heads("dec cross", "123", "1234"): 6}
 
 
-def same_function(model, sources, targets, quantization=None, within=1e-3):
+def same_function(model, sources, targets, quantization=None, share=0):
     theirs = CTranslate2(model, quantization).nll(sources, targets)
-    return np.allclose(theirs, model.nll(paired(sources, targets)), rtol=0, atol=within)
+    return np.allclose(theirs, model.nll(paired(sources, targets)), rtol=share, atol=1e-3)
 
 
 def test_a_released_models_translations_equal_ours():
@@ -68,7 +68,8 @@ def test_a_compressed_table_is_multiplied_out(letters, pairs):
 def test_int8_is_close_and_leaves_the_model_alone(letters, pairs):
     model = letters(UNEVEN)
     before = {name: each.clone() for name, each in model.network.state_dict().items()}
-    assert same_function(model, *pairs, "int8", within=0.5)
+    # Some processors' integer sums saturate, which a model this narrow feels most.
+    assert same_function(model, *pairs, "int8", share=0.15)
     assert not same_function(model, *pairs, "int8")
     assert all(torch.equal(each, before[name]) for name, each in model.network.state_dict().items())
 
