@@ -22,6 +22,16 @@ models:
     replicated: false
     release: iwslt14-de-en-60k-baseline
 
+  multi30k-v2:
+    <<: *multi30k
+    title: Multi30k v2
+    # Eighteen epochs. The heads chapter prunes the early checkpoints.
+    recipe:
+      {optimiser: muon, updates: 4896, tokens_per_update: 2048, learning_rate: 0.02, warmup: 100,
+       decay: linear, weight_decay: 0.2, dropout: 0.1, bfloat16: true,
+       checkpoints_at: [50, 75, 100, 140, 200]}
+    release: multi30k-de-en-v2
+
   # These two are the layerwise chapter's, which releases them.
   multi30k-coordinated:
     <<: *multi30k
@@ -103,7 +113,12 @@ models:
   trial-17:
     <<: *trial
     title: Multi30k, trial 17
-    recipe: {<<: *decayed, updates: 2448, dropout: 0.1}
+    recipe: &nine {<<: *decayed, updates: 2448, dropout: 0.1}
+  trial-18: {<<: *trial, title: "Multi30k, trial 18", recipe: {<<: *nine, dropout: 0.2, bfloat16: true}}
+  trial-19:
+    <<: *trial
+    title: Multi30k, trial 19
+    recipe: {<<: *nine, subword_dropout: 0.03, average: 2, bfloat16: true}
 
 head_subjects:
   multi30k: &ours
