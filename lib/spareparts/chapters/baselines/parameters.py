@@ -11,7 +11,7 @@ class BaselineParameters(TrainingParameters):
     """Their types and published values. The notebook's first cell says what each one means."""
 
     subjects: Some[BaselineName] = ("multi30k", "iwslt", "wmt-check")
-    trials: Some[BaselineName] = tuple(f"trial-{n}" for n in range(1, 18))
+    trials: Some[BaselineName] = tuple(f"trial-{n}" for n in range(1, 20))
     shortened: tuple[BaselineName, ...] = ()
     budgets: Some[Budget] = (0.25, 0.5)
 
