@@ -10,8 +10,16 @@ import pytest
 import spareparts as sp
 from spareparts import machine
 from spareparts.chapters.speed.specs import TimeCommand
+from spareparts.data.corpus import open_corpus
 from spareparts.errors import UserError
+from spareparts.experiments.pretrained import Pretrained
 from spareparts.experiments.scoring import Likelihood
+from spareparts.experiments.shrinking.configuration import Cut, Round
+from spareparts.experiments.shrinking.specs import Teach
+from spareparts.models.export.engine import CTranslate2
+from spareparts.models.export.exporting import export
+from spareparts.records.folders import trained_folder
+from spareparts.records.sample import Sample
 from spareparts.records.spec import KINDS
 from spareparts.report.origin import Origin
 from spareparts.study.options import Options
@@ -134,3 +142,21 @@ def test_a_readers_job_on_two_ranks_is_capped_requeued_and_goes_on(tiny, home, t
     assert "Restarts=1" in shown
     (log,) = home.glob("logs/two_ranks/*.log")
     assert re.findall(r"^made update (\d)", log.read_text(), re.MULTILINE) == list("12345")
+
+
+@pytest.mark.slurm
+def test_a_student_is_distilled_on_a_node_and_exported_from_the_login_node(trained, home, tmp_path):
+    teacher = Pretrained(family="fairseq", name=trained.folder)
+    text = Sample(corpus="toy", split="train", size=200)
+    lessons = Teach(model=teacher, text=text, corpus="toy", seed=1)
+    student = lessons.student([Round(cut=Cut(layers=50, heads=50), updates=5)])
+    Store(Options(executor="slurm")).compute([student])
+    assert len(list(home.glob("logs/slurm/*_submission.sh"))) == 2
+    made = Store().find(student).values
+    assert made["size"]["layers"] == 1
+
+    folder, out = trained_folder(made["weights"]), tmp_path / "fast"
+    export(sp.open_translator(folder), "ctranslate2", out)
+    lines = list(open_corpus("toy").texts("test"))[:5]
+    ours = sp.open_translator(folder, device="cpu")
+    assert CTranslate2(ours, folder=out).translate(lines, 1) == ours.translate(lines, 1)
