@@ -88,3 +88,15 @@ def test_a_record_from_a_gpu_counts_as_many_cores(tmp_path):
     (tmp_path / "train").mkdir()
     (tmp_path / "train/mine.json").write_text(json.dumps(body))
     assert [gpu_hours(each.seconds) for each in read_known(tmp_path)] == [1]
+
+
+def test_a_larger_pretrained_model_takes_longer_and_more_memory(known, specs):
+    small = next(
+        spec
+        for spec in specs
+        if spec.kind == "prune_heads" and spec.pretrained() == ("google-t5/t5-small",)
+    )
+    base = small.but(model=small.model.but(name="google-t5/t5-base"))
+    estimate = Estimates(known)
+    assert 2.5 < estimate(base) / estimate(small) < 5
+    assert estimate.peak(base) > estimate.peak(small) + 4e8

@@ -24,14 +24,14 @@ from spareparts.records.record import parse_spec
 from spareparts.records.sample import Sample
 from spareparts.records.spec import Fitting, Frozen, PlainSpec, Spec, flattened, parts
 from spareparts.records.training import Plateau, Train
-from spareparts.study.footprint import SENTENCE_TOKENS, WORDS, weight_bytes
+from spareparts.study.footprint import SENTENCE_TOKENS, WORDS, pretrained_bytes, weight_bytes
 from spareparts.study.plan import GPU_CORES
 
 FLOPS = 5e10
 """What one core sustains in training. It serves where there is no record at all."""
 START_SECONDS = 1.0
-PRETRAINED, TINY = 1.2e8, 4e5
-"""A pretrained model's operations for a token, before any record corrects it; a tiny one's."""
+TINY = 4e5
+"""A tiny model's operations for a token."""
 REPEATING = ("repeats", "epochs", "beam")
 """Fields that multiply the work, as does the number of values in a list."""
 NEIGHBOURS = 3
@@ -178,7 +178,7 @@ def _per_token(training: Fitting) -> float:
 
 def _pretrained(name: str) -> float:
     if not own.is_name(name):
-        return PRETRAINED
+        return pretrained_bytes(name) / 2  # two operations for a weight of four bytes
     return max(path.stat().st_size for path in own.folder_of(name).iterdir()) / 3  # 2 to 12 bytes
 
 

@@ -3,6 +3,7 @@
 import math
 
 from spareparts.data.corpus import open_corpus
+from spareparts.data.registry import download_sizes
 from spareparts.records.costs import parameters
 from spareparts.records.language import TrainLanguageModel
 from spareparts.records.spec import Spec
@@ -13,13 +14,21 @@ WORDS = 10_000
 """The vocabulary of a word-level model, which is not known before its text is read."""
 TOKEN_BYTES = 8
 """Six as text, and two once it is binarised."""
+SMALL_BYTES = 240_000_000
+"""About those of T5-small."""
 
 
 def weight_bytes(spec: Spec) -> float:
     """The memory of its largest model in float32; in training, with gradients and two moments."""
     if isinstance(spec, Train | TrainLanguageModel):
         return 16 * _parameters(spec)
-    return 4 * max(map(_parameters, spec.trainings()), default=0)
+    trained = (4 * _parameters(each) for each in spec.trainings())
+    return max([*trained, *map(pretrained_bytes, spec.pretrained())], default=0)
+
+
+def pretrained_bytes(name: str) -> int:
+    """The size of a published model's weights, or a small one's where no source states it."""
+    return download_sizes().get(f"{name} from Hugging Face", SMALL_BYTES)
 
 
 def checkpoint_bytes(spec: Spec) -> float:
