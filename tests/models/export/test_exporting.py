@@ -70,7 +70,7 @@ def test_the_command_writes_a_folder_for_transformers(tmp_path, capsys):
     options = ["--to", "huggingface", "--out", str(tmp_path / "new"), "--sentences", str(mine)]
     with pytest.raises(SystemExit, match="0"):
         main(["export", "multi30k-de-en-baseline", *options])
-    assert "Of 2 greedy translations, 2 are the same" in capsys.readouterr().out
+    assert "repeats 2 of the model's 2 greedy translations" in capsys.readouterr().out
     assert AutoTokenizer.from_pretrained(tmp_path / "new")(GERMAN)["input_ids"] == model.encode(
         GERMAN
     )
@@ -81,7 +81,7 @@ def test_the_report_says_what_the_runtime_could_not_keep(ragged, tmp_path):
     compress(model.network, {"encoder.embed_tokens": None}, Svd(), rate=2)
     (tmp_path / "empty").mkdir()
     report = str(export(model, "ctranslate2", tmp_path / "empty"))
-    assert "Of 10 greedy translations, 10 are the same" in report
+    assert "repeats 10 of the model's 10 greedy translations" in report
     assert "stand in for 9 of the pruned ones" in report
     assert "as large as if they had never been compressed" in report
 

@@ -41,7 +41,7 @@ class Exported:
         lines = [
             f"Wrote {self.folder}, with {self.bytes / 1e6:,.2f} MB of weights in "
             f"{self.quantization or 'float32'}.",
-            f"Of {sentences} greedy translations, {same} are the same as the model's, and a "
+            f"It repeats {same} of the model's {sentences} greedy translations exactly, and a "
             f"token's log-probability differs by {difference:.1g} nats on average.",
         ]
         if self.zero_heads:
