@@ -21,7 +21,7 @@ def test_no_baseline_can_hide_another():
 
 def test_only_multi30k_is_trained_with_every_seed():
     seeds = [[run.training.seed for run in each] for each in runs(train_seeds="4,5").values()]
-    assert seeds == [[4, 5], [4], [4]]
+    assert seeds == [[4, 5], [4, 5], [4], [4]]
 
 
 def test_a_new_beam_touches_no_training():
@@ -37,7 +37,7 @@ def test_a_short_training_keeps_a_warm_up_and_a_narrow_model_its_proportions():
 
 def test_a_readers_corpus_takes_the_first_subjects_recipe():
     ((run,),) = runs(corpus="toy", train_seeds="1").values()
-    assert run.training == catalogue()["multi30k"].training(1).but(corpus="toy")
+    assert run.training == catalogue()["multi30k-v2"].training(1).but(corpus="toy")
     assert run.test.corpus == "toy"
 
 
@@ -57,7 +57,7 @@ def test_values_that_cannot_work_are_refused(changes, message):
 
 
 def test_only_a_replicated_baseline_is_shortened_to_every_budget():
-    p = validate(BaselineParameters, {"shortened": "multi30k,iwslt", "updates": 7})
+    p = validate(BaselineParameters, {"shortened": "multi30k,iwslt", "budgets": "0.25,0.5"})
     updates = [
         [run.training.recipe.updates for run in runs] for runs in p.shortened_runs().values()
     ]

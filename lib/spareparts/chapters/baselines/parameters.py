@@ -10,10 +10,10 @@ RELEASED_SEED = 1
 class BaselineParameters(TrainingParameters):
     """Their types and published values. The notebook's first cell says what each one means."""
 
-    subjects: Some[BaselineName] = ("multi30k", "iwslt", "wmt-check")
+    subjects: Some[BaselineName] = ("multi30k-v2", "multi30k", "iwslt", "wmt-check")
     trials: Some[BaselineName] = tuple(f"trial-{n}" for n in range(1, 20))
-    shortened: tuple[BaselineName, ...] = ()
-    budgets: Some[Budget] = (0.25, 0.5)
+    shortened: tuple[BaselineName, ...] = ("multi30k-v2",)
+    budgets: Some[Budget] = (0.5,)
 
     def runs(self) -> dict[str, list[Run]]:
         """Each subject's runs, seed by seed, under its title."""

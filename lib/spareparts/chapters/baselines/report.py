@@ -22,6 +22,7 @@ METRICS = {
     "perplexity": ("loss", scores.perplexity),
 }
 """Each metric's array in a record, and the function of its sums."""
+OPTIMISERS = {"adam": "Adam", "muon": "Muon", "sgd": "SGD"}
 CURVE_POINTS = 40
 
 
@@ -73,15 +74,16 @@ def settings(trainings: Mapping[str, Train]) -> str:
             else "the last checkpoint"
         )
         words = (
-            f"{shape(training.model)}, {training.subwords:,} subwords, dropout {recipe.dropout:g}, "
-            f"label smoothing {recipe.label_smoothing:g}, {final}"
+            f"{shape(training.model)}, {training.subwords:,} subwords, "
+            f"{OPTIMISERS[recipe.optimiser]}, weight decay {recipe.weight_decay:g}, "
+            f"dropout {recipe.dropout:g}, label smoothing {recipe.label_smoothing:g}, {final}"
         )
         subjects.setdefault(words, []).append(title)
     return " ".join(f"{' and '.join(titles)}: {words}." for words, titles in subjects.items())
 
 
 def core_minutes(record: Record) -> float:
-    """Processor time, which other work on the machine hardly changes."""
+    """Processor time. It is longer where the other cores are busy."""
     return record.provenance.cpu_seconds / 60
 
 
@@ -142,7 +144,7 @@ def draw_learning_curves(trainings: Mapping[str, Sequence[Record]]) -> tuple[Any
     """A panel for each subject, with a pair of curves for each of its trainings."""
     from matplotlib import ticker
 
-    figure, each = panels(trainings, columns=3, height=2.3)
+    figure, each = panels(trainings, columns=2, height=2.3)
     styles: dict[str, dict[str, Any]] = {
         "training": {"color": GREY},
         "validation": {"color": BLUE, "marker": "o", "ms": 2.5},
@@ -159,7 +161,7 @@ def draw_learning_curves(trainings: Mapping[str, Sequence[Record]]) -> tuple[Any
         axes.set(xlabel="epoch", yscale="log", xlim=(0, None))
         axes.yaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
         axes.yaxis.set(major_formatter="{x:,.0f}", minor_formatter=ticker.NullFormatter())
-    for axes in figure.axes[::3]:
+    for axes in figure.axes[::2]:
         axes.set_ylabel("perplexity per subword")
     legend_above(figure)
     return figure, pd.concat(curves, ignore_index=True)[

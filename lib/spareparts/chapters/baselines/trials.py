@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spareparts.chapters.baselines.report import core_minutes, schedule, score, settings
+from spareparts.chapters.baselines.report import OPTIMISERS, core_minutes, schedule, score, settings
 from spareparts.records.record import Record
 from spareparts.records.training import Train
 from spareparts.report.records import asked
@@ -16,10 +16,8 @@ WORDS = {
     "feed_forward": "FFN",
     "learning_rate": "rate",
     "warmup": "warm-up",
-    "adam": "Adam",
-    "muon": "Muon",
     "inverse_sqrt": "1/√t",
-}
+} | OPTIMISERS
 """Fields and values that prose does not spell as a spec does."""
 
 
@@ -66,11 +64,12 @@ def set_up(first: Train) -> str:
     """All the settings of the first trial, from which the others are told."""
     recipe = first.recipe
     steps = ", ".join(f"{name} {_word(value)}" for name, value in schedule(recipe).items())
-    return f"{settings({'Trial 1': first})} {_word(recipe.optimiser)}, with {steps}."
+    return f"{settings({'Trial 1': first})} It has {steps}."
 
 
 def _fields(training: Train) -> dict[str, Any]:
     recipe = dict(training.recipe)
+    del recipe["bfloat16"]  # which only some processors heed
     first = {"corpus": training.corpus, "optimiser": recipe["optimiser"]}
     return first | {"subwords": training.subwords} | dict(training.model) | recipe
 

@@ -131,6 +131,7 @@ head_subjects:
              weight norm, random, reversed]
     spare: 20
     timed: 256
+  multi30k-v2: {<<: *ours, title: Multi30k v2, model: multi30k-v2, converged: true}
   iwslt:
     <<: *ours
     title: IWSLT14 sample
