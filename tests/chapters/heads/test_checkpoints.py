@@ -7,7 +7,7 @@ from spareparts.chapters.heads import checkpoints
 from spareparts.chapters.heads.parameters import HeadsParameters
 from spareparts.chapters.heads.report import epochs
 
-STUDY = HeadsParameters(epoch_seeds=(1, 2, 3)).epoch_studies()["Multi30k"]
+STUDY = HeadsParameters(epoch_subjects=("multi30k",)).epoch_studies()["Multi30k"]
 EARLY = (25, 50, 100, 200, 400)
 
 

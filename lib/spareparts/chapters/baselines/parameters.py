@@ -13,7 +13,7 @@ class BaselineParameters(TrainingParameters):
     subjects: Some[BaselineName] = ("multi30k-v2", "multi30k", "iwslt", "wmt-check")
     trials: Some[BaselineName] = tuple(f"trial-{n}" for n in range(1, 20))
     shortened: tuple[BaselineName, ...] = ("multi30k-v2",)
-    budgets: Some[Budget] = (0.5,)
+    budgets: Some[Budget] = (0.25,)
 
     def runs(self) -> dict[str, list[Run]]:
         """Each subject's runs, seed by seed, under its title."""

@@ -131,7 +131,7 @@ head_subjects:
              weight norm, random, reversed]
     spare: 20
     timed: 256
-  multi30k-v2: {<<: *ours, title: Multi30k v2, model: multi30k-v2, converged: true}
+  multi30k-v2: {<<: *ours, title: Multi30k v2, model: multi30k-v2}
   iwslt:
     <<: *ours
     title: IWSLT14 sample

@@ -124,6 +124,7 @@ heads:
   subjects: [toy, toy-t5, toy-bert]
   train_seeds: [1]
   epoch_subjects: [toy]
+  epoch_seeds: [1]
   head_counts: [2, 4]
   batch_sizes: [16]
 

@@ -185,6 +185,7 @@ heads:
   subjects: [wmt14-en-fr, mnli, iwslt14]
   train_seeds: [1]
   epoch_subjects: [iwslt14]
+  epoch_seeds: [1]
 
 groupreduce:
   subjects: [ptb-large, iwslt14, distilgpt2, distilgpt2-centred]
