@@ -144,6 +144,10 @@ def test_a_check_that_fails_makes_the_verdict_uninformative(reading):
     assert judged.checks[0].passed is False
 
 
+def test_a_check_that_has_nothing_to_read_says_so():
+    assert checked(math.nan).why_not == "Its check needs BLEU above 15, and this has no reading."
+
+
 def test_a_failed_check_says_why():
     why_not = checked({"ours": 2.4, "T5": 30}).why_not
     assert why_not == "Its check needs BLEU above 15, and this has 2.4 (weakest: ours)."

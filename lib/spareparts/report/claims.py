@@ -145,7 +145,7 @@ class Check:
         return Checked(
             rule=str(self.rule),
             value=value if math.isfinite(value) else None,
-            summary=self.rule.summary(readings[name], name),
+            summary="no reading" if math.isnan(value) else self.rule.summary(readings[name], name),
             passed=room(name) > 0,
         )
 
