@@ -3,25 +3,17 @@
 import os
 import sys
 import warnings
-from enum import Enum
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 from typer import Argument, Option
 
 from spareparts import __version__
 from spareparts.errors import UserError, message_for, require_environment
-
-if TYPE_CHECKING:
-    from spareparts.study.options import Options
-
-_PAIR = "\0"
-"""Joins the two words of `-p NAME VALUE`. No argument can hold it."""
-_PARAMETER = "-p takes a name and then a value, as in: -p train_seeds 1,2"
-_GRID = "--grid takes a name and then its values, as in: --grid width 128,256"
+from spareparts.study import arguments
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -30,25 +22,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-
-
-class Executor(str, Enum):
-    local = "local"
-    slurm = "slurm"
-
-
-class Tokeniser(str, Enum):
-    none = "none"
-    moses = "moses"
-
-
-class Target(str, Enum):
-    ctranslate2 = "ctranslate2"
-    huggingface = "huggingface"
-
-
-class Quantization(str, Enum):
-    int8 = "int8"
 
 
 Out = Annotated[Path, Option(metavar="DIR", help="Where the site goes.")]
@@ -67,7 +40,7 @@ Languages = Annotated[
     tuple[str, str] | None, Option(metavar="SOURCE TARGET", help="The direction, as in: de en.")
 ]
 Prefix = Annotated[str | None, Option(metavar="TEXT", help="What a T5 reads before each line.")]
-Tokenised = Annotated[Tokeniser | None, Option(help="How its text was tokenised.")]
+Tokenised = Annotated[Literal["none", "moses"] | None, Option(help="How its text was tokenised.")]
 Lowercase = Annotated[
     bool | None, Option("--lowercase/--cased", help="Whether its text was lower-cased.")
 ]
@@ -139,7 +112,7 @@ def run(
     dry_run: Annotated[bool, Option("--dry-run", help="Say what would be done.")] = False,
     jobs: Annotated[int | None, Option(min=1, metavar="N", help="Jobs to run at once.")] = None,
     device: Device = "auto",
-    executor: Annotated[Executor, Option(help="Where the jobs run.")] = Executor.local,
+    executor: Annotated[Literal["local", "slurm"], Option(help="Where the jobs run.")] = "local",
     sbatch: Annotated[
         list[str] | None, Option(metavar="NAME=VALUE", help="An option for sbatch. Repeatable.")
     ] = None,
@@ -168,17 +141,17 @@ def run(
     from spareparts.study import running
     from spareparts.study.store import Store
 
-    if sbatch and executor is not Executor.slurm:
+    if sbatch and executor != "slurm":
         raise UserError("--sbatch needs --executor slurm.")
     if share:
         os.environ[SHARE] = "1"
-    _include(include or [])
-    axes = [_pair(each, _GRID) for each in grid or ()]
-    given = _given(file or [], parameter or [], profile)
-    options = _options(
+    arguments.include(include or [])
+    axes = arguments.axes(grid or [])
+    given = arguments.values(file or [], parameter or [], profile)
+    options = arguments.options(
         jobs=jobs,
         device=device,
-        executor=executor.value,
+        executor=executor,
         sbatch=sbatch or (),
         publish=publish,
         retrain=retrain,
@@ -240,7 +213,7 @@ def verify(
     from spareparts.files import checkout
     from spareparts.study import verifying
 
-    options, keys = _options(jobs=jobs, device=device), record or ()
+    options, keys = arguments.options(jobs=jobs, device=device), record or ()
     verifying.verify(
         checkout(), chapters or (), minutes=minutes, seed=seed, keys=keys, options=options
     )
@@ -286,10 +259,10 @@ def translate(
         dictionaries=dictionaries,
         subwords=subwords,
         languages=languages,
-        tokeniser=tokeniser.value if tokeniser else None,
+        tokeniser=tokeniser,
         lowercase=lowercase,
         prefix=prefix,
-        device=_options(device=device).device,
+        device=arguments.options(device=device).device,
     )
     # Detached, since Python aborts if it closes stdin while the reader still waits for a line.
     lines = read_lines(sys.stdin.detach(), keep_trailing_blanks=True)  # type: ignore[union-attr]
@@ -301,10 +274,12 @@ def translate(
 @app.command()
 def export(
     model: Model,
-    to: Annotated[Target, Option(help="The library that is to run it.")],
+    to: Annotated[
+        Literal["ctranslate2", "huggingface"], Option(help="The library that is to run it.")
+    ],
     out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder.")],
     quantization: Annotated[
-        Quantization | None, Option(help="For CTranslate2. Without it, weights are float32.")
+        Literal["int8"] | None, Option(help="For CTranslate2. Without it, weights are float32.")
     ] = None,
     sentences: Annotated[
         Path | None, Option(metavar="FILE", help="Source text to check with, a sentence a line.")
@@ -330,8 +305,7 @@ def export(
     from spareparts.models.export import exporting
     from spareparts.models.folder import open_translator
 
-    precision: Literal["int8"] | None = "int8" if quantization else None
-    exporting.check_request(to.value, precision, device)
+    exporting.check_request(to, quantization, device)
     lines = list(islice(filter(None, read_lines(sentences)), 1000)) if sentences else None
     translator = open_translator(
         model,
@@ -339,21 +313,20 @@ def export(
         dictionaries=dictionaries,
         subwords=subwords,
         languages=languages,
-        tokeniser=tokeniser.value if tokeniser else None,
+        tokeniser=tokeniser,
         lowercase=lowercase,
         prefix=prefix,
         device="cpu",
     )
-    print(exporting.export(translator, to.value, out, precision, sentences=lines, device=device))
+    print(exporting.export(translator, to, out, quantization, sentences=lines, device=device))
 
 
-def main(arguments: list[str] | None = None) -> None:
+def main(words: list[str] | None = None) -> None:
     """Run a command. A fault that the user can mend is one message, with no traceback."""
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: print(f"Warning: {message}", file=sys.stderr)
-            words = _regular(sys.argv[1:] if arguments is None else arguments)
-            app(words, prog_name="spareparts")
+            app(arguments.joined(sys.argv[1:] if words is None else words), prog_name="spareparts")
     except Exception as error:
         if message := message_for(error):
             sys.exit(f"Error: {message}")
@@ -362,56 +335,3 @@ def main(arguments: list[str] | None = None) -> None:
         if end.code == 130:  # Typer's answer to Ctrl-C
             print("Stopped. No finished record is lost.", file=sys.stderr)
         raise
-
-
-def _regular(arguments: list[str]) -> list[str]:
-    """Give one value each to `-p`, `--grid` and a bare `--publish`, which Typer cannot parse."""
-    words, rest = [], list(arguments)
-    while rest:
-        words.append(word := rest.pop(0))
-        if word in ("-p", "--parameter", "--grid"):
-            words.append(_PAIR.join(rest[:2]))
-            del rest[:2]
-        elif word == "--publish" and (not rest or rest[0].startswith("-")):
-            words.append(".")
-    return words
-
-
-def _include(files: list[Path]) -> None:
-    """Include files here, and in the kernels that this process starts."""
-    from spareparts import registry
-
-    for file in files:
-        registry.include(file)
-    if files:
-        inherited = filter(None, [os.environ.get(registry.INCLUDE)])
-        os.environ[registry.INCLUDE] = os.pathsep.join([*inherited, *map(str, registry.INCLUDED)])
-
-
-def _options(**values: Any) -> "Options":
-    from pydantic import ValidationError
-
-    from spareparts.study.options import Options
-
-    try:
-        return Options(**values)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        reason = fault["msg"].removeprefix("Value error, ")
-        raise UserError(f"--{fault['loc'][0]}: {reason}.") from None
-
-
-def _given(files: list[Path], pairs: list[str], profile: str | None) -> dict[str, Any]:
-    """The user's values. `-p` beats a file, and of two the later wins."""
-    from spareparts.study.values import read_mapping
-
-    given = [item for path in files for item in read_mapping(path).items()]
-    given += [_pair(pair, _PARAMETER) for pair in pairs]
-    return dict(given) | ({"profile": profile} if profile else {})
-
-
-def _pair(joined: str, usage: str) -> tuple[str, str]:
-    name, paired, value = joined.partition(_PAIR)
-    if not paired or "=" in name or value.startswith("--") or value in ("-p", "-f"):
-        raise UserError(usage)
-    return name, value
