@@ -26,11 +26,31 @@ models:
     <<: *multi30k
     title: Multi30k v2
     # Eighteen epochs. The heads chapter prunes the early checkpoints.
-    recipe:
+    recipe: &v2
       {optimiser: muon, updates: 4896, tokens_per_update: 2048, learning_rate: 0.02, warmup: 100,
        decay: linear, weight_decay: 0.2, dropout: 0.1, bfloat16: true,
        checkpoints_at: [50, 75, 100, 140, 200]}
     release: multi30k-de-en-v2
+
+  # With more text, the rate is halved, and the weights still decay by e in about one epoch.
+  iwslt-v2: &iwslt-v2
+    <<: *iwslt
+    title: IWSLT14 sample v2
+    subwords: 8000
+    recipe:
+      {<<: *v2, updates: 13000, learning_rate: 0.01, warmup: 200, weight_decay: 0.15,
+       checkpoints_at: [250, 330, 430, 560, 950, 1200]}
+    release: iwslt14-de-en-60k-v2
+
+  en-vi:
+    <<: *iwslt-v2
+    title: IWSLT15 en-vi
+    corpus: iwslt15-en-vi
+    model: {layers: 3, width: 192, feed_forward: 768, heads: 8}
+    recipe:
+      {<<: *v2, updates: 12000, tokens_per_update: 4096, learning_rate: 0.01, warmup: 200,
+       weight_decay: 0.1, checkpoints_at: [150, 200, 260, 340, 450, 600]}
+    release: iwslt15-en-vi-baseline
 
   # These two are the layerwise chapter's, which releases them.
   multi30k-coordinated:
