@@ -44,6 +44,14 @@ def test_bleu_in_the_papers_form_is_kept_when_asked_for(trained, context, tmp_pa
     assert (arrays["bleu"][0, 1], arrays["tokenised_bleu"][0, 1]) == (6, 10)
 
 
+def test_tokenised_text_can_be_scored_as_t2t_bleu_scores_it(trained, context, tmp_path):
+    corpus = own(tmp_path / "c", [("kupi ki hizu.", "&quot; 1.000 đô-la &quot;")])
+    spec = Translate(model=trained.spec, corpus=corpus, split="test", bleu_tokeniser="intl")
+    measured = spec.run(context)
+    assert measured.arrays["bleu"][0, 1] == 10  # & quot ; 1.000 đô - la & quot ;
+    assert "tok:intl" in measured.values["bleu_signature"]
+
+
 def test_likelihood_agrees_with_fairseqs_validation(trained, context):
     measured = Likelihood(model=trained.spec, corpus="toy", split="valid").run(context)
     totals = measured.arrays["loss"].sum(axis=0)

@@ -81,6 +81,10 @@ class Scorer:
             ) from error
         return Counts(metric, self._references)
 
+    def bleu_by(self, tokeniser: str) -> Counts:
+        """BLEU by this one of sacreBLEU's tokenisers, whatever the text and its language."""
+        return Counts(BLEU(self._lowercase, force=True, tokenize=tokeniser), self._references)
+
     @cached_property
     def chrf(self) -> Counts:
         return Counts(CHRF(lowercase=self._lowercase), self._references)

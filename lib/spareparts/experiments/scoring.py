@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 EXAMPLES = 5
 """Sentences quoted in the record. They are evenly spaced in the split, not picked."""
+BleuTokeniser = Literal["none", "13a", "intl", "char"]
+"""Those of sacreBLEU's tokenisers that suit any language."""
 
 
 class Scoring(OnModel):
@@ -45,6 +47,8 @@ class Translate(Scoring):
     length_penalty: LengthPenalty = 1.0
     tokenised_bleu: bool = False
     """Whether to keep the statistics of BLEU in the form of the WMT papers too."""
+    bleu_tokeniser: BleuTokeniser | None = None
+    """To score as someone else did. By default, it is the one that suits the text."""
 
     def run(self, context: "Context") -> Measurement:
         from spareparts.models.tasks.translation import Translation
@@ -64,13 +68,14 @@ class Translate(Scoring):
             }
             for n in quoted
         ]
-        metrics = {"bleu": scorer.bleu(translations), "chrf": scorer.chrf(translations)}
+        bleu = scorer.bleu_by(self.bleu_tokeniser) if self.bleu_tokeniser else scorer.bleu
+        metrics = {"bleu": bleu(translations), "chrf": scorer.chrf(translations)}
         if self.tokenised_bleu:
             metrics["tokenised_bleu"] = scorer.tokenised_bleu(translations)
         return Measurement(
             values={
                 "sentences": len(sources),
-                "bleu_signature": scorer.bleu.signature,
+                "bleu_signature": bleu.signature,
                 "chrf_signature": scorer.chrf.signature,
                 "examples": examples,
                 **task.left_out(),

@@ -8,7 +8,7 @@ from pydantic import PositiveInt
 
 from spareparts.checks import Beam, LengthPenalty
 from spareparts.errors import UserError
-from spareparts.experiments.scoring import Likelihood, Translate
+from spareparts.experiments.scoring import BleuTokeniser, Likelihood, Translate
 from spareparts.files import checkout
 from spareparts.records.folders import released, weights_hash
 from spareparts.records.record import Record
@@ -18,12 +18,14 @@ from spareparts.study.parameters import Parameters, check_names, one_of
 from spareparts.study.values import read_mapping
 
 
-class Expectation(Frozen):
-    """The score that others report for a recipe, and how they scored it."""
+class Reported(Frozen):
+    """A score that others report, and how they scored it."""
 
     bleu: float
     source: str
     protocol: str
+    tokeniser: BleuTokeniser | None = None
+    """The one with which sacreBLEU scores as they did, if that is not how we score."""
 
 
 class Baseline(Frozen):
@@ -42,7 +44,10 @@ class Baseline(Frozen):
     """Whether it is trained with every one of `train_seeds`, or only with the first."""
     release: str | None = None
     """The name under which the first seed's weights come with the book."""
-    expected: Expectation | None = None
+    expected: Reported | None = None
+    """What others reach with this very recipe."""
+    rivals: tuple[tuple[str, Reported], ...] = ()
+    """Other people's systems, each with its score after training and testing on the same text."""
 
     def shortened(self, share: float) -> "Baseline":
         """The same on this share of the updates, over which the learning rate decays in full."""

@@ -81,7 +81,7 @@ class TrainingParameters(Parameters):
         others = _given(subwords=self.subwords, beam=self.beam)
         if self.corpus:
             corpus = parallel_corpus(resolve(self.corpus, self.languages))
-            others |= {"corpus": corpus.name, "title": corpus.title}
+            others |= {"corpus": corpus.name, "title": corpus.title, "rivals": ()}
         elif self.languages:
             raise UserError(
                 "The parameter languages gives the direction of `corpus`, which is not set."

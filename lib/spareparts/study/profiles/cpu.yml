@@ -51,6 +51,25 @@ models:
       {<<: *v2, updates: 12000, tokens_per_update: 4096, learning_rate: 0.01, warmup: 200,
        weight_decay: 0.1, checkpoints_at: [150, 200, 260, 340, 450, 600]}
     release: iwslt15-en-vi-baseline
+    rivals:
+      - - LSTM of Luong and Manning (2015)
+        - {bleu: 23.3, source: &readme README of stefan-it/nmt-en-vi, protocol: not stated there}
+      - - LSTM with attention, 2 layers of width 512
+        - {bleu: 26.1, source: README of tensorflow/nmt, protocol: "as ours, with beam 10"}
+      - - Neural phrase-based model of Huang et al. (2017)
+        - {bleu: 27.69, source: *readme, protocol: not stated there}
+      - - Transformer-base, trained on a GPU
+        - {bleu: 28.54, source: *readme, tokeniser: intl,
+           protocol: "t2t-bleu, cased, which splits the tokens again at punctuation"}
+
+  wmt-48k:
+    <<: *iwslt-v2
+    title: WMT en-de, 48k pairs
+    corpus: wmt-en-de-48k
+    recipe:
+      {<<: *v2, updates: 7500, learning_rate: 0.01, warmup: 200, weight_decay: 0.15, checkpoints_at: []}
+    tokenised_bleu: true
+    release: null
 
   # These two are the layerwise chapter's, which releases them.
   multi30k-coordinated:
