@@ -32,10 +32,8 @@ class Study:
 
     @property
     def training(self) -> str:
-        """`short recipe`, `converged` or `pretrained`."""
-        if self.subject.converged:
-            return "converged"
-        return "short recipe" if self.family == "ours" else "pretrained"
+        """How its model was trained, in a word or two."""
+        return self.subject.training or ("short recipe" if self.family == "ours" else "pretrained")
 
     @property
     def percents(self) -> tuple[int, ...]:

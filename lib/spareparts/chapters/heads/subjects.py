@@ -1,7 +1,7 @@
 """The models whose heads are studied, each with its text: a profile's `head_subjects`."""
 
 from functools import cache
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, PositiveInt, ValidationError
 
@@ -26,8 +26,8 @@ class Subject(Frozen):
 
     title: str
     model: BaselineName | Train | FineTune | Pretrained
-    converged: bool = False
-    """For a model that is not pretrained: whether a longer training would gain it little."""
+    training: Literal["longer recipe", "converged", "your own"] | None = None
+    """How it was trained, unless that is by the short recipe or it is a pretrained model."""
     test: Sample
     calibration: Sample
     """Orders and repairs are computed from this."""
@@ -75,6 +75,7 @@ def own_subject(own: Own) -> Subject:
     return Subject(
         title=TITLE,
         model=own.model,
+        training="your own",
         test=own.sample("test"),
         calibration=own.sample("train"),
         held_out=own.sample("valid"),

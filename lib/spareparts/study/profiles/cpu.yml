@@ -170,14 +170,33 @@ head_subjects:
              weight norm, random, reversed]
     spare: 20
     timed: 256
-  multi30k-v2: {<<: *ours, title: Multi30k v2, model: multi30k-v2}
-  iwslt:
+  multi30k-v2: &longer
+    <<: *ours
+    title: Multi30k v2
+    model: multi30k-v2
+    training: longer recipe
+    orders: [importance, per token, unnormalised, recomputed, repaired, refitted, surgeon, flap, wanda,
+             ablation, ablation by loss, weight norm, random, reversed]
+    distil_updates: 150
+  iwslt: &iwslt-heads
     <<: *ours
     title: IWSLT14 sample
     model: iwslt
     test: {corpus: iwslt14-de-en-60k, split: test, size: 1000}
     calibration: {corpus: iwslt14-de-en-60k, split: train, size: 1000}
     held_out: {corpus: iwslt14-de-en-60k, split: valid, size: 1000}
+  iwslt-v2: &talks
+    <<: [*iwslt-heads, *longer]
+    title: IWSLT14 sample v2
+    model: iwslt-v2
+    orders: [importance, per token, recomputed, repaired, refitted, flap, ablation, random]
+  en-vi:
+    <<: *talks
+    title: IWSLT15 en-vi
+    model: en-vi
+    test: {corpus: iwslt15-en-vi, split: test}
+    calibration: {corpus: iwslt15-en-vi, split: train, size: 1000}
+    held_out: {corpus: iwslt15-en-vi, split: valid, size: 1000}
   t5:
     title: T5-small
     model: {family: t5, name: google-t5/t5-small}

@@ -95,7 +95,7 @@ head_subjects:
   wmt14-en-fr:
     title: WMT14 en-fr, fairseq's checkpoint
     model: {family: fairseq, name: fairseq/transformer.wmt14.en-fr}
-    converged: true
+    training: converged
     beam: 5
     test: {corpus: newstest-en-fr, split: valid}  # newstest2013
     calibration: {corpus: wmt14-en-fr, split: train, size: 10000}
@@ -107,7 +107,7 @@ head_subjects:
   iwslt14:
     title: IWSLT14
     model: iwslt14-michel
-    converged: true
+    training: converged
     beam: 5
     test: {corpus: iwslt14-de-en, split: test}
     calibration: {corpus: iwslt14-de-en, split: train, size: 10000}

@@ -13,9 +13,15 @@ from spareparts.report.intervals import percentiles
 from spareparts.report.labels import label_lines, mark_paper
 from spareparts.report.plots import bars
 from spareparts.report.records import asked
-from spareparts.report.theme import BLACK, BLUE, GREEN, GREY, ORANGE, subplots
+from spareparts.report.theme import BLACK, BLUE, GREEN, GREY, ORANGE, PURPLE, SKY, subplots
 
-TRAININGS = {"short recipe": ORANGE, "converged": GREEN, "pretrained": BLUE}
+TRAININGS = {
+    "short recipe": ORANGE,
+    "longer recipe": GREEN,
+    "converged": SKY,
+    "pretrained": BLUE,
+    "your own": PURPLE,
+}
 TASKS = {"translator": ("o", 20), "classifier": ("s", 40)}
 """Each task's marker, and the share that the paper spares."""
 SPARE = "heads that can go (%)"
