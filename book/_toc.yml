@@ -26,6 +26,7 @@ parts:
       - file: book/guide/tutorial
       - file: book/guide/running
       - file: book/guide/parameters
+      - file: book/guide/translating
       - file: book/guide/own-model
       - file: book/guide/export
       - file: book/guide/own-notebook

@@ -18,11 +18,11 @@ def test_the_guides_example_halves_a_model():
 
 
 def test_the_guides_language_model_loses_a_key_value_head():
-    names = run_example(1)
+    names = run_example(3)
     assert [a.k_proj.out_features for a in names["llama"].attentions().values()] == [8, 16, 16]
     assert len(names["losses"]) == len(names["continuations"]) == 2
 
 
 def test_the_guides_refit_halves_a_language_model():
-    names = run_example(3)
+    names = run_example(2)
     assert 2 * len(all_heads(names["pruned"])) == len(names["order"]) == 12
