@@ -6,6 +6,7 @@ rounding.
 """
 
 import math
+import os
 from functools import cache
 from typing import Any
 
@@ -16,6 +17,12 @@ from torch.nn import functional
 from spareparts.machine import processor
 
 LEAST_WORK = {"AVX512": 1 << 21, "AVX2": 1 << 25}
+KERNELS = 64
+"""How many of oneDNN's kernels are kept, where its own default is 1,024. Each is for one shape, and
+nearly every batch brings new ones. Keeping more gains no speed, and doubles a training's memory.
+"""
+for _cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):  # its own, and PyTorch's
+    os.environ.setdefault(_cache, str(KERNELS))
 
 
 @cache
