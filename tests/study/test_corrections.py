@@ -5,6 +5,7 @@ import pytest
 from spareparts.data.corpus import open_corpus
 from spareparts.experiments.pretrained import Pretrained
 from spareparts.experiments.scoring import Likelihood
+from spareparts.models import published
 from spareparts.records.keys import Inputs, key
 from spareparts.records.record import Record
 from spareparts.study.results import stored
@@ -51,3 +52,13 @@ def test_on_a_readers_corpus_trainings_and_right_scores_are_kept(
 def test_the_scores_of_a_readers_model_are_taken_again(found_again):
     model = Pretrained(family="fairseq", name="own-model-0123456789ab")
     assert not found_again(Likelihood(model=model, corpus="toy", split="test"), model.name)
+
+
+@pytest.mark.parametrize(
+    ("name", "right"),
+    [("FacebookAI/roberta-large-mnli", False), ("google-bert/bert-base-uncased", True)],
+)
+def test_a_classifier_with_labels_of_its_own_is_scored_again(found_again, name, right):
+    model = Pretrained(family="bert", name=name)
+    spec = Likelihood(model=model, corpus="toy-labelled", split="valid")
+    assert found_again(spec, published.revision(name)) == right

@@ -1,6 +1,6 @@
 """What a key gains where an earlier version may have stored a wrong score under it.
 
-The faults lay in how a reader's own models and corpora were read and scored. Raising a spec's
+The faults lay in how a reader's choice of models and corpora was read and scored. Raising a spec's
 `version` would have lost the published records too, and the right ones of readers.
 """
 
@@ -8,8 +8,14 @@ from spareparts.data.corpus import SOURCE, TARGET, Corpus, open_corpus
 from spareparts.evaluation.scripts import SEGMENTED, UNSPACED, script_of
 from spareparts.models import own
 from spareparts.records.language import TrainLanguageModel
-from spareparts.records.spec import Spec
+from spareparts.records.spec import Fitting, Spec
 from spareparts.records.training import Train
+
+SAME_LABELS = {
+    "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
+    "google-bert/bert-base-uncased",
+}
+"""The book's classifiers that name their labels in their corpus's order, or not at all."""
 
 
 def correction(spec: Spec) -> int:
@@ -20,7 +26,14 @@ def correction(spec: Spec) -> int:
     affected = any(map(own.is_name, spec.pretrained())) or any(
         _misjudged(open_corpus(corpus), split) for corpus, split in spec.splits()
     )
-    return int(affected)
+    return int(affected or _mislabelled(spec))
+
+
+def _mislabelled(spec: Spec) -> bool:
+    """Whether it takes a classifier as it comes. Version 0.1.0 matched its labels by position."""
+    if isinstance(spec, Fitting) or spec.trainings() or SAME_LABELS.issuperset(spec.pretrained()):
+        return False
+    return any(open_corpus(corpus).kind == "labelled" for corpus, _ in spec.splits())
 
 
 def _misjudged(corpus: Corpus, split: str) -> bool:
