@@ -233,6 +233,25 @@ def test_publishing_computes_afresh_into_the_checkout_and_releases(tiny, filled,
         Store.published(checkout).compute([valid(tiny)])
 
 
+def test_the_plan_says_why_publishing_computes_what_is_stored_elsewhere(
+    tiny, filled, checkout, tmp_path
+):
+    theirs = tmp_path / "other/book/results"
+    shutil.copytree(filled / "results/train", theirs / "train")
+    new = valid(tiny).but(corpus="toy-shifted")
+    store = Store(Options(publish=checkout), tmp_path / "other")
+    plan = store.plan([tiny, valid(tiny), new])
+    assert plan.missing == [tiny, valid(tiny), new]
+    assert plan.elsewhere == {tiny: str(theirs), valid(tiny): "the workspace"}
+    assert "again, as it is only in the workspace)" in str(plan)
+    assert "--publish takes no record from elsewhere" in str(plan)
+    assert "--publish" not in str(Store().plan([new]))
+
+    for path in filled.glob("results/likelihood/*.json"):
+        path.write_text("damaged")
+    assert store.plan([valid(tiny)]).elsewhere == {tiny: str(theirs)}
+
+
 def test_nothing_made_from_a_readers_text_is_published_unasked(tiny, checkout, tmp_path):
     (folder := tmp_path / "de-en").mkdir()
     for split in ("train", "valid", "test"):

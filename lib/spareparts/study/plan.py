@@ -79,6 +79,7 @@ class Plan:
         lost: the trainings among them that have a record, but whose weights are gone or damaged.
         costs: about how many seconds each missing spec takes on one core.
         peaks: about how many bytes each holds at most, if any record is of its kind.
+        elsewhere: when publishing, the other place in which a missing spec has a record.
     """
 
     stored: list[Spec]
@@ -87,6 +88,7 @@ class Plan:
     downloads: list[str]
     costs: dict[Spec, float]
     peaks: dict[Spec, float] = field(default_factory=dict)
+    elsewhere: dict[Spec, str] = field(default_factory=dict)
 
     @property
     def seconds(self) -> float:
@@ -108,9 +110,13 @@ class Plan:
         counts = f"{len(self.stored)} stored, {len(self.missing)} to compute"
         lines, names = [f"{counts}, which takes about {total}:"], self.names
         for spec in self.missing:
-            again = ", again, as its weights are gone or damaged" if spec in self.lost else ""
             cost = f"{self._time(self.costs[spec])}, {self._memory(spec)}"
-            lines.append(f"  {names[spec]} ({cost}{again})")
+            lines.append(f"  {names[spec]} ({cost}{self._again(spec)})")
+        if self.elsewhere:
+            lines.append(
+                "--publish takes no record from elsewhere, as it must know the code that made "
+                "each. Those records stay as they are. To keep another checkout's, merge it first."
+            )
         if self.is_long:
             lines.append(
                 f"On one core it takes {duration(self.seconds)}. "
@@ -122,6 +128,12 @@ class Plan:
         lines += [f"To download: {_with_size(each)}" for each in self.downloads] or ["No download."]
         return "\n".join(lines)
 
+    def _again(self, spec: Spec) -> str:
+        """Why it is computed though it has a record."""
+        if spec in self.lost:
+            return ", again, as its weights are gone or damaged"
+        return f", again, as it is only in {self.elsewhere[spec]}" if spec in self.elsewhere else ""
+
     def _time(self, seconds: float) -> str:
         if not self.is_long:
             return duration(seconds)
@@ -129,8 +141,6 @@ class Plan:
         return "under 0.1 GPU-hours" if hours < 0.1 else f"{hours:,.{int(hours < 10)}f} GPU-hours"
 
     def _memory(self, spec: Spec) -> str:
-        if spec not in self.peaks:
+        if (peak := self.peaks.get(spec)) is None:
             return "memory unknown"
-        return f"{self.peaks[spec] / 1e9:.1f} GB" + ", over the limit" * (
-            self.peaks[spec] > JOB_BYTES
-        )
+        return f"{peak / 1e9:.1f} GB" + ", over the limit" * (peak > JOB_BYTES)
