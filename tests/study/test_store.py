@@ -21,9 +21,11 @@ from spareparts.experiments.scoring import Likelihood, Translate
 from spareparts.files import PACKAGE, workspace
 from spareparts.records.folders import released
 from spareparts.records.keys import key
+from spareparts.records.record import EarlierWork
 from spareparts.records.sample import Sample
 from spareparts.report.origin import Origin
 from spareparts.study import local, provenance
+from spareparts.study.job import Reading
 from spareparts.study.options import Options
 from spareparts.study.store import Store
 
@@ -173,6 +175,18 @@ def test_a_failure_costs_no_other_result_and_shows_its_log(tiny, filled):
     assert "Traceback" in Path(log).read_text()
     assert store.find(diverging) is None
     assert store.find(sound) is not None
+
+
+def test_a_job_that_goes_on_elsewhere_names_where_it_began(tiny, filled):
+    spec = valid(tiny).but(corpus="toy-shifted")
+    (job,) = Store()._ready_jobs([spec])
+    provenance.note_processor(job.folder, "abacus", False, 0)
+    job.meter.write(Reading(1, 2, 500, 400))
+    Store().compute(spec)
+    made = Store().find(spec).provenance
+    assert made.earlier_work == (EarlierWork(processor="abacus", bfloat16=False, cpu_seconds=400),)
+    assert (made.processor, made.cpu_seconds > 400) == (machine.processor(), True)
+    assert Store().find(valid(tiny)).provenance.earlier_work == ()
 
 
 def test_each_job_has_its_own_log(tiny, filled):

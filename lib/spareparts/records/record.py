@@ -21,6 +21,15 @@ from spareparts.records.spec import KINDS, Frozen, PlainSpec, Spec
 FORMAT = 1
 
 
+class EarlierWork(Frozen):
+    """What interrupted attempts did on another processor. None is for what they did not note."""
+
+    processor: str | None
+    bfloat16: bool | None
+    """Whether it multiplies in bfloat16, and so heeds a recipe that asks for that."""
+    cpu_seconds: float
+
+
 class Provenance(Frozen):
     """Who made a record, and at what cost. It names no path and no host."""
 
@@ -35,6 +44,8 @@ class Provenance(Frozen):
     """The hash of each split as it was read."""
     libraries: dict[str, str]
     processor: str
+    """That of the last attempt. The seconds below are those of all attempts."""
+    earlier_work: tuple[EarlierWork, ...] = ()
     threads: int
     seconds: float
     cpu_seconds: float

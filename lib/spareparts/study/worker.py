@@ -68,20 +68,24 @@ def _measure(job: Job) -> Record:
     spec, reporter, code = job.spec, Reporter(job.meter), provenance.running_code()
     if job.publishing and code.publishable() != job.publishing:
         raise UserError("Cannot publish: the code has moved to another commit since the run began.")
-    earlier = _earlier_attempts(job, code)
     from spareparts.experiments.context import Context
+    from spareparts.models.tuning import suits_mixed_precision
 
     models = dict(zip(spec.trainings(), job.models, strict=True))
     context = Context.set_up(job.folder, job.device, job.threads, models, reporter)
+    processor, mixed = machine.processor(str(context.device)), suits_mixed_precision(context.device)
+    commits = provenance.note_commit(job.folder, code.commit)
+    work = provenance.note_processor(job.folder, processor, mixed, reporter.earlier.cpu_seconds)
     measured = spec.run(context)
     seconds, cpu_seconds = reporter.spent()
     made = Provenance(
         commit=code.commit,
         dirty=bool(code.changes),
-        earlier_commits=earlier,
+        earlier_commits=commits,
         data={str(s): open_corpus(s.corpus).content_hash(s.name) for s in spec.splits()},
         libraries=provenance.libraries(),
-        processor=machine.processor(str(context.device)),
+        processor=processor,
+        earlier_work=work,
         threads=job.threads,
         seconds=round(seconds, 1),
         cpu_seconds=round(cpu_seconds, 1),
@@ -97,14 +101,6 @@ def _turn(job: Job) -> Iterator[None]:
     with (job.folder.parent / f"{socket.gethostname()}.lock").open("a+") as file:
         fcntl.flock(file, fcntl.LOCK_EX if isinstance(job.spec, Timing) else fcntl.LOCK_SH)
         yield
-
-
-def _earlier_attempts(job: Job, code: provenance.Code) -> tuple[str, ...]:
-    """The other commits that have worked in the job's folder. Notes this one there."""
-    path = job.folder / "commits.txt"
-    with path.open("a") as file:
-        print(code.commit or "", file=file)
-    return tuple(name for name in dict.fromkeys(path.read_text().split()) if name != code.commit)
 
 
 def _write_output_to(path: Path) -> None:
