@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from spareparts.data import selection
+from spareparts.data.copies import Copy
 from spareparts.data.corpus import open_corpus, resolve
 from spareparts.data.registry import corpus_folder, registry
 from spareparts.errors import UserError
@@ -124,8 +125,9 @@ def test_real_text_matches_its_pin_and_its_list(name, split):
     if corpus.downloads([split]):
         pytest.skip("not among the prepared corpora")
     assert corpus.content_hash(split) == corpus.fingerprint(split)
-    about, items = registry()[name].splits[split], list(corpus._files(split).read())
+    about, copy = registry()[name].splits[split], Copy(registry()[name], split)
+    items = list(copy.checked().read())
     if about.letters:
-        assert corpus._has_pinned_letters(split, corpus._files(split))
+        assert copy.has_pinned_letters(copy.checked())
     if about.only:
         assert list(map(selection.identify, items)) == selection.listed(about.only)

@@ -10,6 +10,7 @@ from typing import Any
 import yaml
 
 from spareparts.data.items import Kind, Summary
+from spareparts.errors import UserError
 from spareparts.files import downloads_folder, workspace
 
 
@@ -78,6 +79,12 @@ class Entry:
         }
         return cls(name, **fields | typed)
 
+    def split(self, name: str) -> Split:
+        """One of its splits, or an error that lists them."""
+        if name not in self.splits:
+            raise UserError(f"{self.name} has no {name!r} split, only {', '.join(self.splits)}.")
+        return self.splits[name]
+
 
 @cache
 def registry() -> dict[str, Entry]:
@@ -97,6 +104,8 @@ def corpus_folder(name: str) -> Path:
     return workspace() / "corpora" / name
 
 
-def _split(size: int = 0, sha256: str = "", downloads: Any = (), **rest: Any) -> Split:
+def _split(
+    size: int = 0, sha256: str = "", downloads: Sequence[dict[str, Any]] = (), **rest: Any
+) -> Split:
     files = (Download(**file | {"members": tuple(file.get("members", ()))}) for file in downloads)
     return Split(Summary(size, sha256) if sha256 else None, downloads=tuple(files), **rest)
