@@ -3,12 +3,15 @@ import json
 import pytest
 
 import spareparts as sp
+from spareparts.chapters.groupreduce.specs import SurveyMatrices
 from spareparts.data.corpus import open_corpus
 from spareparts.data.registry import registry
+from spareparts.experiments.pretrained import Pretrained
 from spareparts.files import project_root
 from spareparts.records.costs import parameters
+from spareparts.records.folders import released
 from spareparts.records.record import parse_spec
-from spareparts.study.estimates import START_SECONDS, Estimates, read_known
+from spareparts.study.estimates import START_SECONDS, Estimates, operations, read_known
 from spareparts.study.plan import gpu_hours
 
 RESULTS = project_root() / "book/results"
@@ -100,3 +103,27 @@ def test_a_larger_pretrained_model_takes_longer_and_more_memory(known, specs):
     estimate = Estimates(known)
     assert 2.5 < estimate(base) / estimate(small) < 5
     assert estimate.peak(base) > estimate.peak(small) + 4e8
+
+
+def test_a_released_model_costs_about_as_much_when_it_is_given_as_a_folder(known, specs):
+    folder = Pretrained(family="lstm", name=released()["ptb-lstm"])
+    ours = next(s for s in specs if s.title() == "compress ptb lstm 2x200 seed 1 by svd at 3 rates")
+    estimate, theirs = Estimates(known), ours.but(model=folder)
+    assert 0.5 < estimate(theirs) / estimate(ours) < 2
+    assert 0.5 < estimate.peak(theirs) / estimate.peak(ours) < 2
+
+
+def test_longer_items_are_more_work(tiny, own_corpus):
+    def work(corpus):
+        sample = sp.Sample(corpus=corpus, split="test", size=2)
+        return operations(SurveyMatrices(model=tiny, sample=sample, counted=(sample,)))
+
+    short, long = (own_corpus(test=[("ein " * n + ".", "one " * n + ".")] * 2) for n in (10, 100))
+    assert work(long) / work(short) == pytest.approx(10, rel=0.1)
+    assert work("wikitext-2") > 2 * work("ptb")
+
+
+def test_the_text_on_which_heads_are_ranked_is_work_too(specs):
+    spec = next(s for s in specs if s.kind == "prune_heads" and s.order.family == "importance")
+    much = spec.order.on.but(size=100_000)
+    assert operations(spec.but(order=spec.order.but(on=much))) > 10 * operations(spec)

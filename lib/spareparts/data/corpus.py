@@ -14,6 +14,7 @@ from spareparts.errors import UserError
 SOURCE, TARGET = 0, -1
 """The sides of a corpus. Where it has one language, they are the same."""
 
+_TOKEN_BYTES = 5
 _KINDS = {"parallel": "parallel text", "text": "running text", "labelled": "labelled examples"}
 
 
@@ -113,6 +114,12 @@ class Corpus:
     def rough_size(self, split: str) -> int:
         """About how many items there are, for estimates of cost."""
         return self.size(split) or self._entry.split(split).roughly
+
+    def item_tokens(self, split: str) -> float:
+        """About how many tokens an item has, for those estimates. No text is read."""
+        if self.private and (files := self._copy(split).find()):
+            return max(1, files.paths[0].stat().st_size / _TOKEN_BYTES / self.rough_size(split))
+        return self._entry.item_tokens
 
     def fingerprint(self, split: str) -> str:
         """What stands for the split in a record's key: the pinned hash of its text.

@@ -69,6 +69,7 @@ class Entry:
     lowercase: bool = False
     synthetic: bool = False
     partial: bool = False
+    item_tokens: int = 25  # about how long an item is, for estimates of cost
 
     @classmethod
     def parse(cls, name: str, fields: dict[str, Any]) -> "Entry":

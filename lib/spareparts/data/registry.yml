@@ -3,12 +3,14 @@
 # of the corpus and the split where there is none: changing either orphans the records that read it.
 # Where a download may not come to the same bytes, `letters` pins what it must come to, as
 # `selection.of_letters` hashes it. A split with no pin says `roughly` how large it is, for estimates
-# of cost. `recipe` names a function in recipes.py, and `only` or `without` a list in selections/.
+# of cost, and `item_tokens` serves those too: an item's bytes over five, where that is far from 25.
+# `recipe` names a function in recipes.py, and `only` or `without` a list in selections/.
 # The addresses are as public code states them; none has been tried from this project.
 
 toy:
   title: Toy language (synthetic)
   <<: &toy
+    item_tokens: 7
     kind: parallel
     languages: [xx, yy]
     lowercase: true
@@ -63,6 +65,7 @@ toy-labelled:
       recipe: toy
 
 multi30k-de-en:
+  item_tokens: 13
   title: Multi30k de-en
   kind: parallel
   languages: [de, en]
@@ -432,6 +435,7 @@ ptb:
           checksum: md5:8b80168b89c18661a38ef683c0dc3721
 
 wikitext-2:
+  item_tokens: 58
   title: WikiText-2
   kind: text
   languages: [en]
@@ -459,6 +463,7 @@ wikitext-2:
 mnli:
   title: MultiNLI
   <<: &mnli
+    item_tokens: 35
     kind: labelled
     languages: [en]
     labels: [entailment, neutral, contradiction]
@@ -551,6 +556,7 @@ sst2:
           members: [SST-2/dev.tsv]
 
 cola:
+  item_tokens: 9
   title: CoLA
   kind: labelled
   languages: [en]
@@ -580,6 +586,7 @@ cola:
           members: [cola_public/raw/in_domain_dev.tsv, cola_public/raw/out_of_domain_dev.tsv]
 
 mrpc:
+  item_tokens: 49
   title: MRPC
   kind: labelled
   languages: [en]

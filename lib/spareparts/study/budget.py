@@ -10,16 +10,16 @@ from spareparts.data.registry import download_sizes
 from spareparts.files import atomic
 from spareparts.records.spec import Spec
 from spareparts.report.tables import as_csv, as_text
-from spareparts.study.footprint import SENTENCE_TOKENS, checkpoint_bytes, text_bytes
+from spareparts.study.footprint import checkpoint_bytes, text_bytes
 from spareparts.study.plan import Plan, gpu_hours
 
 COLUMNS = ["chapter", "kind", "name", "core-hours", "GPU-hours"]
 COLUMNS += ["memory (GB)", "disk (GB)", "download (GB)"]
-NOTES = f"""\
+NOTES = """\
 A job, a corpus or a download counts for the first chapter that needs it.
 Memory is the highest peak of one job on a CPU. It is that of the stored records most like the job,
 plus a larger model's further weights, but not its larger activations: ask for more.
-Disk is the checkpoints of trainings from scratch, and the text, at {SENTENCE_TOKENS} tokens a line.
+Disk is the checkpoints of trainings from scratch, and the prepared text.
 Downloads and fine-tuned models add to it. The downloads' GB leave out those of unknown size."""
 
 

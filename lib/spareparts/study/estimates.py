@@ -14,17 +14,15 @@ from typing import Any, NamedTuple
 from pydantic import ValidationError
 
 from spareparts import machine
-from spareparts.data.corpus import open_corpus
 from spareparts.errors import UserError
 from spareparts.experiments.shrinking.specs import LESSON_TOKENS, Distil, Teach
-from spareparts.models import own
 from spareparts.records.costs import arithmetic
 from spareparts.records.language import TrainLanguageModel
 from spareparts.records.record import parse_spec
 from spareparts.records.sample import Sample
 from spareparts.records.spec import Fitting, Frozen, PlainSpec, Spec, flattened, parts
 from spareparts.records.training import Plateau, Train
-from spareparts.study.footprint import SENTENCE_TOKENS, WORDS, pretrained_bytes, weight_bytes
+from spareparts.study.footprint import WORDS, pretrained_bytes, tokens_in, weight_bytes
 from spareparts.study.plan import GPU_CORES
 
 FLOPS = 5e10
@@ -44,7 +42,7 @@ PLATEAU_SHARE = 0.3
 class Known(NamedTuple):
     """A stored record: its spec's fields, its size, its seconds on one core, and its memory."""
 
-    fields: dict[str, Any]
+    fields: dict[str, object]
     operations: float
     seconds: float
     peak_bytes: float
@@ -65,11 +63,10 @@ class Estimates:
 
     def __call__(self, spec: Spec) -> float:
         if spec not in self._seconds:
-            size = operations(spec)
-            near = self._nearest(flattened(spec.model_dump(mode="json")), size)
+            near = self._nearest(spec)
             rates = [(log(_working(k.seconds) / k.operations), weight) for k, weight in near]
             mean = sum(rate * weight for rate, weight in rates) if rates else -log(FLOPS)
-            self._seconds[spec] = START_SECONDS + size * exp(mean)
+            self._seconds[spec] = START_SECONDS + operations(spec) * exp(mean)
         return self._seconds[spec]
 
     def peak(self, spec: Spec) -> float | None:
@@ -77,19 +74,24 @@ class Estimates:
 
         To each neighbour's peak are added the further weights of a larger model.
         """
-        near = self._nearest(flattened(spec.model_dump(mode="json")), operations(spec))
+        near = self._nearest(spec)
         if not near or near[0][0].fields["kind"] != spec.kind:
             return None
         held = weight_bytes(spec)
         return sum(weight * (k.peak_bytes + max(0, held - k.weight_bytes)) for k, weight in near)
 
-    def _nearest(self, fields: dict[str, Any], size: float) -> list[tuple[Known, float]]:
-        """A few records of its kind, or of any if there are none, with weights that add up to 1."""
+    def _nearest(self, spec: Spec) -> list[tuple[Known, float]]:
+        """A few records of its kind, or of any if there are none, with weights that add up to 1.
+
+        A field that differs is as far as a factor of e in the work, or in the model's size.
+        """
+        fields, size, held = _described(spec), operations(spec), weight_bytes(spec)
 
         def distance(known: Known) -> float:
-            names = (name for name in fields.keys() | known.fields.keys() if "seed" not in name)
+            names = fields.keys() | known.fields.keys()
             differing = sum(fields.get(name) != known.fields.get(name) for name in names)
-            return differing + abs(log(size / known.operations))
+            ratios = size / known.operations, (1 + held) / (1 + known.weight_bytes)
+            return differing + sum(abs(log(ratio)) for ratio in ratios)
 
         alike = [known for known in self._known if known.fields["kind"] == fields["kind"]]
         near = sorted(((distance(k), k) for k in alike or self._known), key=lambda pair: pair[0])
@@ -107,12 +109,20 @@ def read_known(folder: Path) -> Iterator[Known]:
             cores = GPU_CORES if machine.names_a_gpu(made["processor"]) else 1
             if not isinstance(spec, PlainSpec):
                 yield Known(
-                    fields=flattened(spec.model_dump(mode="json")),
+                    fields=_described(spec),
                     operations=operations(spec),
                     seconds=cores * made["cpu_seconds"],
                     peak_bytes=made["peak_bytes"],
                     weight_bytes=weight_bytes(spec),
                 )
+
+
+def _described(spec: Spec) -> dict[str, object]:
+    """Its fields, less the seeds. Its model is one field, however many it takes to describe it."""
+    flat = flattened(spec.model_dump(mode="json"))
+    fields = {name: value for name, value in flat.items() if "seed" not in name}
+    model = {name: fields.pop(name) for name in list(fields) if name.startswith("model.")}
+    return fields | {"model": model}
 
 
 def operations(spec: Spec) -> float:
@@ -128,35 +138,37 @@ def operations(spec: Spec) -> float:
         return max(TINY, prod(size for size in sizes if isinstance(size, int) and size > 0))
     models = [*map(_per_token, spec.trainings()), *map(_pretrained, spec.pretrained())]
     passes = prod(fields[name] for name in REPEATING if isinstance(fields.get(name), int))
-    points = 1 + sum(len(value) for value in fields.values() if isinstance(value, tuple))
-    tokens = SENTENCE_TOKENS * max(1, _items(spec))
-    return max(models, default=TINY) * (tokens * max(1, passes) * points + _before_testing(fields))
+    lists = (value for name, value in fields.items() if name != "counted")
+    points = 1 + sum(len(value) for value in lists if isinstance(value, tuple))
+    tokens = max(1, _measured(spec)) * max(1, passes) * points
+    return max(models, default=TINY) * (tokens + _before_testing(fields))
 
 
 def _before_testing(fields: dict[str, Any]) -> float:
-    """The tokens that a compression passes forward to be tuned and retrained, at all its rates."""
+    """The tokens that are passed forward to rank heads, and to tune and retrain at every rate."""
     tokens = 0.0
     if tuning := fields.get("tuning"):
         trials = sum(prod(len(setting.values) for setting in stage) for stage in tuning.stages)
-        tokens += trials * SENTENCE_TOKENS * _size(tuning.held_out)
+        tokens += trials * _tokens(tuning.held_out) * len(fields["rates"])
     if recipe := fields.get("retraining"):
         share = PLATEAU_SHARE if isinstance(recipe.decay, Plateau) else 1
-        tokens += 3 * share * recipe.last_update * recipe.tokens_per_update
-    return tokens and tokens * len(fields["rates"])
+        tokens += 3 * share * recipe.last_update * recipe.tokens_per_update * len(fields["rates"])
+    if isinstance(order := fields.get("order"), Frozen):
+        tokens += 3 * sum(map(_tokens, _samples(order)))
+    return tokens
 
 
-def _items(spec: Spec) -> int:
-    fields = dict(spec)
+def _measured(spec: Spec) -> float:
+    """The tokens of the text on which it measures."""
+    fields, first = dict(spec), spec.splits()[0]
     if isinstance(asked := fields.get("sentences") or fields.get("items"), int):
-        return asked
+        return tokens_in(*first, asked)
     samples = [fields["sample"]] if isinstance(fields.get("sample"), Sample) else _samples(spec)
-    if not samples:
-        samples = [Sample(corpus=corpus, split=name) for corpus, name in spec.splits()[:1]]
-    return sum(map(_size, samples))
+    return sum(map(_tokens, samples)) if samples else tokens_in(*first)
 
 
-def _size(sample: Sample) -> int:
-    return sample.size or open_corpus(sample.corpus).rough_size(sample.split)
+def _tokens(sample: Sample) -> float:
+    return tokens_in(*sample.source, sample.size)
 
 
 def _samples(value: Frozen) -> list[Sample]:
@@ -177,9 +189,7 @@ def _per_token(training: Fitting) -> float:
 
 
 def _pretrained(name: str) -> float:
-    if not own.is_name(name):
-        return pretrained_bytes(name) / 2  # two operations for a weight of four bytes
-    return max(path.stat().st_size for path in own.folder_of(name).iterdir()) / 3  # 2 to 12 bytes
+    return pretrained_bytes(name) / 2  # two operations for a weight of four bytes
 
 
 def _working(seconds: float) -> float:

@@ -4,12 +4,13 @@ import math
 
 from spareparts.data.corpus import open_corpus
 from spareparts.data.registry import download_sizes
+from spareparts.models import own
 from spareparts.records.costs import parameters
+from spareparts.records.folders import DESCRIPTION
 from spareparts.records.language import TrainLanguageModel
 from spareparts.records.spec import Spec
 from spareparts.records.training import Train
 
-SENTENCE_TOKENS = 25
 WORDS = 10_000
 """The vocabulary of a word-level model, which is not known before its text is read."""
 TOKEN_BYTES = 8
@@ -27,15 +28,19 @@ def weight_bytes(spec: Spec) -> float:
 
 
 def pretrained_bytes(name: str) -> int:
-    """The size of a published model's weights, or a small one's where no source states it."""
-    return download_sizes().get(f"{name} from Hugging Face", SMALL_BYTES)
+    """The size of a model's weights in float32, or a small one's where no source states it."""
+    if not own.is_name(name):
+        return download_sizes().get(f"{name} from Hugging Face", SMALL_BYTES)
+    folder = own.folder_of(name)
+    stored = max(path.stat().st_size for path in folder.iterdir())
+    return 2 * stored if (folder / DESCRIPTION).exists() else stored  # ours are in float16
 
 
 def checkpoint_bytes(spec: Spec) -> float:
     """What a training from scratch leaves on disk: each checkpoint and the model, in float16."""
     if not isinstance(spec, Train | TrainLanguageModel):
         return 0
-    recipe, tokens = spec.recipe, SENTENCE_TOKENS * open_corpus(spec.corpus).rough_size("train")
+    recipe, tokens = spec.recipe, tokens_in(spec.corpus, "train")
     every = recipe.checkpoint_every or max(1, tokens / recipe.tokens_per_update)
     kept = math.ceil(recipe.last_update / every) + len(recipe.checkpoints_at) + 1
     return 2 * _parameters(spec) * kept
@@ -43,8 +48,13 @@ def checkpoint_bytes(spec: Spec) -> float:
 
 def text_bytes(corpus: str, split: str) -> float:
     """A prepared split on disk."""
+    return tokens_in(corpus, split) * max(1, len(open_corpus(corpus).languages)) * TOKEN_BYTES
+
+
+def tokens_in(corpus: str, split: str, items: int | None = None) -> float:
+    """About how many tokens one side has, in so many items of a split or in all of it."""
     opened = open_corpus(corpus)
-    return opened.rough_size(split) * len(opened.languages) * SENTENCE_TOKENS * TOKEN_BYTES
+    return opened.item_tokens(split) * (items or opened.rough_size(split))
 
 
 def _parameters(spec: Spec) -> int:
