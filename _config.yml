@@ -30,6 +30,7 @@ sphinx:
     - spareparts.report.reference
     - spareparts.report.sources
     - spareparts.report.spellings
+    - spareparts.report.verdicts
   recursive_update: true
   config:
     add_module_names: false

@@ -1,9 +1,9 @@
 import pandas as pd
 import pytest
 
-from spareparts.report.claims import Judgement
 from spareparts.report.exhibits import OUTPUT, Exhibit, Output
 from spareparts.report.intervals import Interval
+from spareparts.report.judgements import Judgement
 from spareparts.report.quoting import quote
 from spareparts.report.tables import export_table
 

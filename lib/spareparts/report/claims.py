@@ -1,16 +1,15 @@
-"""Claims, the rules that judge them, and their verdicts."""
+"""Claims, and the rules and checks that judge them."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeVar
 
-from spareparts.records.spec import Frozen
 from spareparts.report.intervals import FEWEST_ITEMS, Interval
+from spareparts.report.judgements import Amended, Checked, Judgement, Verdict
 from spareparts.report.ruin import RUINED, is_ruined
 
 T = TypeVar("T")
-Verdict = Literal["supported", "contradicted", "inconclusive", "not tested"]
 
 FAR_OUTSIDE = 3
 """How many of the seeds' standard deviations make one seed's effect more than exploratory."""
@@ -102,15 +101,6 @@ Findings = Evidence | Mapping[str, Evidence] | None
 Reading = float | Interval
 
 
-class Checked(Frozen):
-    """A check as it turned out. Where the claim was not judged, it has only its rule."""
-
-    rule: str
-    value: float | None = None
-    summary: str = ""
-    passed: bool | None = None
-
-
 @dataclass(frozen=True)
 class Check:
     """What shows that a test could have told the difference.
@@ -186,56 +176,6 @@ CHECK_ADDED = Amendment(
     after_results=True,
 )
 """The amendment of a published rule that gained its checks, and changed in nothing else."""
-
-
-class Amended(Frozen):
-    """An amendment with the verdict and the number under each of its rules."""
-
-    old_rule: str
-    new_rule: str
-    reason: str
-    after_results: bool
-    old_verdict: Verdict
-    new_verdict: Verdict
-    old_summary: str
-    new_summary: str
-
-
-class Judgement(Frozen):
-    """A claim with its verdict: one entry of `claims.json`."""
-
-    id: str
-    chapter: str
-    claim: str
-    subject: str
-    n: int | None = None
-    seeds: tuple[int, ...] = ()
-    paper: str
-    ours: float | None = None
-    interval: tuple[float, float] | None = None
-    detectable: float | None = None
-    summary: str = ""
-    """Our number and its interval as text, and which part they are of if there are several."""
-    rule: str
-    verdict: Verdict = "not tested"
-    informative: bool = True
-    """False if the evidence could not have decided the claim, which is then inconclusive."""
-    why_not: str | None = None
-    checks: tuple[Checked, ...] = ()
-    exploratory: bool = False
-    pending: bool = False
-    """Whether it is untested only because its records are not stored yet."""
-    figures: tuple[str, ...]
-    amendments: tuple[Amended, ...] = ()
-
-    @property
-    def outcome(self) -> str:
-        """The verdict in words."""
-        if self.verdict == "not tested":
-            return "pending" if self.pending else self.verdict
-        if not self.informative:
-            return f"{self.verdict} (uninformative)"
-        return f"{self.verdict} at this scale" + " (exploratory)" * self.exploratory
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """What a notebook's cells put out.
 
 Each output has two forms. Jupyter shows its HTML, which stands alone. The site prefers its
-Markdown, a directive that `report.pages` turns into a numbered exhibit with links.
+Markdown, a directive that `report.pages` or `report.verdicts` turns into a part of the page.
 """
 
 from base64 import b64encode
@@ -9,8 +9,8 @@ from html import escape
 
 from IPython.display import publish_display_data
 
-from spareparts.report.claims import Judgement
 from spareparts.report.exhibits import Exhibit, Grid
+from spareparts.report.judgements import Judgement
 
 
 def exhibit(exhibit: Exhibit, files: dict[str, bytes]) -> None:

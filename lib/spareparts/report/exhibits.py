@@ -8,7 +8,7 @@ from typing import Any, Literal
 from spareparts.files import write_text
 from spareparts.records.spec import Frozen
 from spareparts.report.citing import bibtex, with_url
-from spareparts.report.claims import Judgement
+from spareparts.report.judgements import Judgement
 from spareparts.report.origin import Origin
 
 OUTPUT = "_exhibits"

@@ -1,10 +1,12 @@
 """Pieces of the site's pages. Whatever text they are given stays text, and is never parsed."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TypeAlias
 
 from docutils import nodes
+from sphinx.addnodes import pending_xref
+from sphinx.environment import BuildEnvironment
 
 Content: TypeAlias = str | nodes.Node
 
@@ -22,6 +24,18 @@ def box(*content: nodes.Node, style: str) -> nodes.container:
 def paragraph(*content: Content, style: str = "") -> nodes.paragraph:
     children = (nodes.Text(part) if isinstance(part, str) else part for part in content)
     return nodes.paragraph("", "", *children, classes=style.split())
+
+
+def link(env: BuildEnvironment, label: str, text: str) -> pending_xref:
+    """A link from the page that is being read to a label anywhere in the book."""
+    target = {"refdomain": "std", "reftype": "ref", "reftarget": label.lower()}
+    words = nodes.inline("", text)
+    return pending_xref("", words, refdoc=env.docname, refexplicit=True, refwarn=True, **target)
+
+
+def listed(items: Iterable[nodes.Node]) -> list[nodes.Node]:
+    """With commas between them."""
+    return [part for item in items for part in (nodes.Text(", "), item)][1:]
 
 
 def figure_text(text: str) -> nodes.paragraph:

@@ -16,9 +16,9 @@ from sphinx.application import Sphinx
 from sphinx.util import logging
 from sphinx.util.docutils import SphinxRole
 
-from spareparts.report.claims import Verdict
 from spareparts.report.exhibits import OUTPUT, Output
 from spareparts.report.intervals import Interval, Spread
+from spareparts.report.judgements import Verdict
 
 ABSENT = "not part of this run"
 ROLES = ("tally", "cell", "interval")
@@ -83,7 +83,7 @@ class _Role(SphinxRole):
         return [nodes.inline("", text, classes=style.split()) for text, style in pieces], []
 
 
-def setup(app: Sphinx) -> dict[str, Any]:
+def setup(app: Sphinx) -> dict[str, bool]:
     for role in ROLES:
         app.add_role(role, _Role())
     return {"parallel_read_safe": True}

@@ -4,14 +4,13 @@ import ast
 import json
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
 
 from docutils import nodes
 from sphinx.application import Sphinx
 from sphinx.util.docutils import SphinxDirective
 
 from spareparts.report.exhibits import OUTPUT
-from spareparts.report.markup import box, paragraph, prose, table
+from spareparts.report.markup import box, listed, paragraph, prose, table
 
 
 class ParametersDirective(SphinxDirective):
@@ -26,7 +25,7 @@ class ParametersDirective(SphinxDirective):
         rows = []
         for names, meaning in parameter_rows(cells[chapter]):
             values = [repr(published[name]) for name in names]
-            rows.append([paragraph(*_joined(names)), paragraph(*_joined(values)), prose(meaning)])
+            rows.append([_as_code(names), _as_code(values), prose(meaning)])
         return [
             box(table(["Parameter", "Published", "Meaning"], rows, [False] * 3), style="exhibit")
         ]
@@ -66,11 +65,11 @@ class ComputeDirective(SphinxDirective):
         return [box(table(header, rows, [False, *[True] * 4]), note, style="exhibit")]
 
 
-def _joined(codes: list[str]) -> list[Any]:
-    return [part for code in codes for part in (", ", nodes.literal("", code))][1:]
+def _as_code(texts: list[str]) -> nodes.paragraph:
+    return paragraph(*listed(nodes.literal("", text) for text in texts))
 
 
-def setup(app: Sphinx) -> dict[str, Any]:
+def setup(app: Sphinx) -> dict[str, bool]:
     app.add_directive("parameters", ParametersDirective)
     app.add_directive("compute", ComputeDirective)
     return {"parallel_read_safe": True}

@@ -10,7 +10,6 @@ from contextlib import suppress
 from functools import cached_property
 from html import escape
 from pathlib import Path
-from typing import Any
 
 import nbformat
 from myst_parser.parsers.directives import parse_directive_text
@@ -20,7 +19,8 @@ from sphinx.application import Sphinx
 from sphinx.directives.code import LiteralInclude, LiteralIncludeReader
 
 from spareparts.report import quoting
-from spareparts.report.exhibits import OUTPUT, Output
+from spareparts.report.exhibits import OUTPUT, Exhibit, Output
+from spareparts.report.judgements import in_order
 
 _MYST = re.compile(
     r"^(?P<fence>`{3,})(\{(?P<directive>[\w-]+)\})?(?P<argument>[^`\n]*)\n(?P<body>.*?)^(?P=fence)$"
@@ -102,7 +102,7 @@ class Plain:
     def _verdicts(self, chapter: str) -> Iterator[str]:
         yield "| Claim | Verdict | Subject | The paper | Ours [95% interval] | Rule |"
         yield "|---" * 6 + "|"
-        for c in sorted(Output(self._stage / OUTPUT).claims(), key=lambda claim: claim.id):
+        for c in in_order(Output(self._stage / OUTPUT).claims()):
             if chapter in ("", c.chapter):
                 cells = f"{c.id} {c.claim}", c.outcome, c.subject, c.paper, c.summary, c.rule
                 yield f"| {' | '.join(map(_as_text, cells))} |"
@@ -116,22 +116,20 @@ class Plain:
         return f"[{words}]({base}{other}.html{found['anchor'] or ''})" if base else words
 
     @cached_property
-    def _exhibits(self) -> dict[str, Any]:
+    def _exhibits(self) -> dict[str, Exhibit]:
         return Output(self._stage / OUTPUT).exhibits()
 
     @cached_property
     def _glued(self) -> dict[tuple[str, str], str]:
         """Each glued text, by its page and its name. It is stored as Python writes a string."""
-        return {
-            (
-                path.relative_to(self._stage).with_suffix("").as_posix(),
-                each.metadata.scrapbook.name,
-            ): (each.data[_GLUED].strip("'\""))
-            for path in self._stage.glob("[!_]*/*.ipynb")
-            for cell in nbformat.read(path, as_version=4).cells
-            for each in cell.get("outputs", ())
-            if _GLUED in each.get("data", ())
-        }
+        texts = {}
+        for path in self._stage.glob("[!_]*/*.ipynb"):
+            page = path.relative_to(self._stage).with_suffix("").as_posix()
+            cells = nbformat.read(path, as_version=4).cells
+            for output in (each for cell in cells for each in cell.get("outputs", ())):
+                if _GLUED in output.get("data", ()):
+                    texts[page, output.metadata.scrapbook.name] = output.data[_GLUED].strip("'\"")
+        return texts
 
 
 def _resolved(path: str, page: str) -> str:
@@ -160,6 +158,6 @@ def _rewrite(app: Sphinx, error: Exception | None) -> None:
             path.write_text(plain.markdown(path.read_text("utf-8"), page), "utf-8")
 
 
-def setup(app: Sphinx) -> dict[str, Any]:
+def setup(app: Sphinx) -> dict[str, bool]:
     app.connect("build-finished", _rewrite)
     return {"parallel_read_safe": True}

@@ -1,7 +1,6 @@
 """The Sphinx extension by which a search finds a page in either spelling, or by a synonym."""
 
 import re
-from typing import Any
 
 from docutils import nodes
 from sphinx.application import Sphinx
@@ -43,6 +42,6 @@ def _add_keywords(app: Sphinx, page: nodes.document) -> None:
         page.append(nodes.meta(name="keywords", content=", ".join(words)))
 
 
-def setup(app: Sphinx) -> dict[str, Any]:
+def setup(app: Sphinx) -> dict[str, bool]:
     app.connect("doctree-read", _add_keywords)
     return {"parallel_read_safe": True}

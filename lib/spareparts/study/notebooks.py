@@ -36,6 +36,11 @@ class Notebook:
         return not self.name.startswith("notebooks/")
 
     @property
+    def page(self) -> str:
+        """The name of its page in the site."""
+        return self.name.removesuffix(".ipynb")
+
+    @property
     def chapter(self) -> str:
         name = self.name.partition("/")[2]
         return name.removesuffix(".ipynb") if self.own else re.split(r"[-./]", name)[0]

@@ -1,10 +1,7 @@
 """Building the site: in a temporary copy of the book's sources, and then into its folder."""
 
 import json
-import os
-import re
 import shutil
-import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -15,16 +12,14 @@ from typing import Any
 import nbformat
 import yaml
 
-from spareparts.errors import UserError
-from spareparts.files import PACKAGE, workspace, write_text
-from spareparts.machine import python_command
+from spareparts.files import workspace, write_text
 from spareparts.records.record import sources
 from spareparts.report import explorer
 from spareparts.report.exhibits import OUTPUT, PUBLISHED, Exhibit, OtherSeed, Output, as_json
 from spareparts.report.origin import Origin, is_synthetic
 from spareparts.report.privacy import is_private, without_paths
 from spareparts.report.tables import export_table
-from spareparts.study import kernels, overview, staging
+from spareparts.study import binding, kernels, overview, staging
 from spareparts.study.addresses import Address
 from spareparts.study.destination import install
 from spareparts.study.grid import Comparison
@@ -124,7 +119,7 @@ class Site:
         """Build the book around the pages, put it in `out`, and say where these exhibits are."""
         book = find_notebooks(self._root)
         absent = [notebook for notebook in book if notebook not in self._pages]
-        own = [notebook.name.removesuffix(".ipynb") for notebook in self._pages if notebook.own]
+        own = [notebook.page for notebook in self._pages if notebook.own]
         specs = [spec for each in self._found.values() for spec in (*each.records, *each.missing)]
         config = yaml.safe_load((self._root / "_config.yml").read_bytes())
         address = Address.of("" if self._rerun else config["html"].get("baseurl", ""), out)
@@ -145,13 +140,13 @@ class Site:
             banner = _DRAFT_BANNER * any(each.missing for each in self._found.values())
         for notebook, page in (self._pages | {n: staging.stand_in(n) for n in absent}).items():
             write_text(self._stage / notebook.name, nbformat.writes(page))
-        _copy_sources(self._root, self._stage)
+        binding.copy_sources(self._root, self._stage)
         citation = (self._root / "CITATION.cff").read_text("utf-8")
         citation += f"url: {json.dumps(address.base)}\n" * bool(address.base and not self._rerun)
         write_text(self._output.downloads / "CITATION.cff", citation)
         config["html"] |= {"announcement": banner, "baseurl": address.base}
-        _configure(config, self._stage, absent, own)
-        install(_jupyter_book(self._stage, strict=not own), out)
+        binding.configure(config, self._stage, [notebook.page for notebook in absent], own)
+        install(binding.jupyter_book(self._stage, strict=not own), out)
         if any(map(is_private, specs)):
             print("The site quotes none of your text, unless you add --share.", file=sys.stderr)
         print(f"The site is built: {out / 'index.html'}", file=sys.stderr)
@@ -167,7 +162,7 @@ class Site:
         self._claims += [request.id for request in outline.requests if request.kind == "claim"]
         for request in (request for request in outline.requests if request.is_exhibit):
             anchor = "claim-" * (request.kind == "claim") + request.id.lower()
-            self._anchors[request.id] = f"{notebook.name.removesuffix('.ipynb')}.html#{anchor}"
+            self._anchors[request.id] = f"{notebook.page}.html#{anchor}"
         made = [id for id, each in self._output.exhibits().items() if not each.pending]
         for id, other in other_seeds(outline, self._store, made):
             self._seeds.setdefault(id, []).append(other)
@@ -209,7 +204,7 @@ class Site:
 
     def _origin(self, found: Gathering) -> Origin:
         stored = tuple(sources(found.records.values()))
-        return Origin(stored, True, any(map(is_synthetic, found.records)))
+        return Origin(stored, rerun=True, synthetic=any(map(is_synthetic, found.records)))
 
     def _paths(self) -> dict[str, str]:
         """The reader's absolute paths, as far as we know them, and what stands for each."""
@@ -225,53 +220,3 @@ class Site:
         for file in self._output.folder.rglob("*"):
             if file.suffix in (".json", ".csv", ".tex", ".svg", ".bib"):
                 file.write_bytes(without_paths(file.read_bytes().decode(), paths).encode())
-
-
-def _copy_sources(root: Path, stage: Path) -> None:
-    """The prose, and the library for pages that quote it, without their file permissions."""
-    for source, target in ((root / "book", stage / "book"), (PACKAGE, stage / "lib/spareparts")):
-        unwanted = {"results", "models"} if source != PACKAGE else {"_project"}
-        for path in source.rglob("*"):
-            parts = path.relative_to(source).parts
-            if path.is_file() and parts[0] not in unwanted and "__pycache__" not in parts:
-                target.joinpath(*parts[:-1]).mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(path, target.joinpath(*parts))
-
-
-def _configure(config: dict[str, Any], stage: Path, absent: list[Notebook], own: list[str]) -> None:
-    """Write the configuration, and put the reader's `own` pages first in the contents."""
-    config["sphinx"]["config"]["absent_pages"] = [n.name.removesuffix(".ipynb") for n in absent]
-    if absent:  # prose may refer to their sections and exhibits
-        config["sphinx"]["config"]["suppress_warnings"] += ["myst.xref_missing", "ref"]
-    write_text(stage / "_config.yml", yaml.safe_dump(config))
-    if own:
-        toc = yaml.safe_load((stage / "book/_toc.yml").read_bytes())
-        toc["parts"].insert(0, {"caption": "Yours", "chapters": [{"file": name} for name in own]})
-        write_text(stage / "book/_toc.yml", yaml.safe_dump(toc))
-
-
-def _jupyter_book(stage: Path, strict: bool) -> Path:
-    """Build the staged book, and return the folder of its HTML.
-
-    If `strict`, a warning is an error. A reader's Markdown need only be good enough for Jupyter.
-    """
-    program = python_command("jupyter_book.cli.main:main")
-    options = ["--toc", str(stage / "book/_toc.yml"), "--quiet"]
-    options += ["--warningiserror", "--keep-going"] * strict
-    built = subprocess.run(
-        [*program, "build", str(stage), *options],
-        cwd=stage,
-        env=os.environ | {"PYTHONUTF8": "1"},
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        encoding="utf-8",
-    )
-    # Jupyter Book ends with a traceback of its own, which says only that the build failed.
-    report = built.stderr.rsplit("Traceback (most recent call last)", 1)[0].strip()
-    report = re.sub(r"\x1b\[[0-9;]*m", "", report or built.stderr.strip())
-    report = report.replace(f"{stage}{os.sep}", "")
-    if built.returncode:
-        raise UserError(f"The book did not build:\n{report}")
-    if report and not strict:
-        print(report, file=sys.stderr)
-    return stage / "_build/html"

@@ -224,7 +224,7 @@ def test_one_exhibit_is_pointed_to_and_no_other_is_drawn_as_published(
         return stage / "html"
 
     drawn = []
-    monkeypatch.setattr("spareparts.study.site._jupyter_book", build)
+    monkeypatch.setattr("spareparts.study.binding.jupyter_book", build)
     project.store.records |= published.store.records
     given, only = {"train_seeds": "1"}, ["first-scores"]
     running.run(project.root, project.store, project.out, ["first"], given, only=only)
