@@ -108,5 +108,5 @@ def corpus_folder(name: str) -> Path:
 def _split(
     size: int = 0, sha256: str = "", downloads: Sequence[dict[str, Any]] = (), **rest: Any
 ) -> Split:
-    files = (Download(**file | {"members": tuple(file.get("members", ()))}) for file in downloads)
+    files = (Download(f["url"], f.get("checksum"), tuple(f.get("members", ()))) for f in downloads)
     return Split(Summary(size, sha256) if sha256 else None, downloads=tuple(files), **rest)

@@ -27,7 +27,7 @@ class Inputs(Frozen):
     """Raised for those of a kind's specs whose earlier results were wrong, and no others."""
 
 
-def digest(value: Any) -> str:
+def digest(value: object) -> str:
     """The SHA-256 of a JSON value, whatever the order of its keys."""
     text = json.dumps(value, sort_keys=True, separators=(",", ":"), allow_nan=False)
     return hashlib.sha256(text.encode()).hexdigest()

@@ -114,10 +114,11 @@ class Record:
                 )
             if body.pop("checksum") != digest(body):
                 raise ValueError("its checksum does not match")
+            inputs = Inputs(**body["inputs"])
             return cls(
                 key=body["key"],
-                spec=_stored_spec(body["spec"], Inputs(**body["inputs"])),
-                inputs=Inputs(**body["inputs"]),
+                spec=_stored_spec(body["spec"], inputs),
+                inputs=inputs,
                 values=body["values"],
                 arrays=_load_arrays(path.with_suffix(".npz"), body["arrays"]),
                 provenance=Provenance(**body["provenance"]),

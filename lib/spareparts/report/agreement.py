@@ -5,9 +5,10 @@ the order of two heads of nearly equal importance, so scores are compared within
 """
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from spareparts.evaluation import scores
 from spareparts.evaluation.outcomes import from_arrays
@@ -23,7 +24,7 @@ NUMBERS = ("items", "sentences", "parameters", "whole_bytes", "words", "checkabl
 class Figure(NamedTuple):
     """Some numbers of a record, and by how much each may differ."""
 
-    numbers: Any
+    numbers: ArrayLike
     absolute: float = 0.0
     relative: float = RELATIVE
 
@@ -62,5 +63,5 @@ def disagreements(published: Record, again: Record) -> Iterator[str]:
             yield f"{name} is {old[n]:.6g} as published, and {ours[n]:.6g} now"
 
 
-def _numbers(value: Any) -> Any:
+def _numbers(value: ArrayLike | dict[str, float]) -> ArrayLike:
     return list(value.values()) if isinstance(value, dict) else value

@@ -1,7 +1,6 @@
 """Keeping text as text in LaTeX and in spreadsheets."""
 
 import re
-from typing import Any
 
 _GREEK = {
     "αβγδεζηθικλμ": "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu",
@@ -55,7 +54,7 @@ def latex(text: str) -> str:
     return f"{{}}{escaped}" if escaped.startswith(("[", "*")) else escaped
 
 
-def spreadsheet(cell: Any) -> Any:
+def spreadsheet(cell: object) -> object:
     """A cell that no spreadsheet runs as a formula: such text gets a leading apostrophe."""
     is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{cell}" if is_formula else cell

@@ -54,5 +54,5 @@ def script() -> Path:
     return Path(package.origin).parent / "package_data" / SCRIPT
 
 
-def _short(cell: Any) -> Any:
+def _short(cell: object) -> object:
     return float(f"{cell:.5g}") if isinstance(cell, float) else cell

@@ -9,7 +9,7 @@ The names are placed when the figure is drawn, so limits and scales may be set a
 
 from collections.abc import Collection
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -23,6 +23,8 @@ from matplotlib.text import Text
 
 from spareparts.report.placing import Request, place
 from spareparts.report.theme import BLACK, GREY
+
+Part = TypeVar("Part", bound=Artist)
 
 _FONT_SIZE = 8.5
 _ROUND = np.array([(np.cos(angle), np.sin(angle)) for angle in np.arange(8) * np.pi / 4])
@@ -93,7 +95,7 @@ class _Names(Artist):
                 named.setdefault(label, artist)
         texts = [self._adopt(_name(label, artist)) for label, artist in named.items()]
         requests = [
-            Request(text.get_window_extent(renderer).size / scale, traces[artist])
+            Request(np.array(text.get_window_extent(renderer).size) / scale, traces[artist])
             for text, artist in zip(texts, named.values(), strict=True)
         ]
         others = [trace for a, trace in traces.items() if a not in named.values() and _is_bold(a)]
@@ -108,7 +110,7 @@ class _Names(Artist):
                 leaders.append(self._adopt(Line2D(x, y, color=text.get_color(), lw=0.5)))
         return [*leaders, *texts]
 
-    def _adopt(self, part: Any) -> Any:
+    def _adopt(self, part: Part) -> Part:
         part.set(figure=self._panel.figure, transform=self._panel.transAxes)
         return part
 

@@ -117,7 +117,7 @@ def written(specs: Iterable[Spec]) -> str:
     )
 
 
-def _python(value: Any, indent: str = "") -> str:
+def _python(value: object, indent: str = "") -> str:
     """Like `repr`, without the fields that are at their defaults, and in lines if it is long."""
     if isinstance(value, tuple):
         return f"[{', '.join(_python(part, indent) for part in value)}]"

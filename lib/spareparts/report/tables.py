@@ -110,15 +110,15 @@ def _columns(frame: pd.DataFrame) -> dict[str, list[Any]]:
     return {name: frame.iloc[:, column].tolist() for column, name in enumerate(names)}
 
 
-def _is_missing(cell: Any) -> bool:
+def _is_missing(cell: object) -> bool:
     return pd.api.types.is_scalar(cell) and pd.isna(cell)
 
 
-def _is_number(cell: Any) -> bool:
+def _is_number(cell: object) -> bool:
     return isinstance(cell, Real | Interval | Spread) and not isinstance(cell, bool)
 
 
-def _plain(cell: Any) -> Any:
+def _plain(cell: object) -> str | float | None:
     """A cell as JSON can hold it."""
     if _is_missing(cell):
         return None

@@ -18,13 +18,12 @@ from spareparts.report.explorer import Explore
 from spareparts.report.figures import Drawing
 from spareparts.report.intervals import Interval
 from spareparts.report.ruin import RUINED, is_ruined
-from spareparts.report.tables import OTHERS
+from spareparts.report.tables import OTHERS, Row
 from spareparts.report.theme import subplots
 from spareparts.study.chapter import Chapter
 from spareparts.study.needs import Needs, Records, answers
 
 T = TypeVar("T")
-Row = dict[str, Any]
 Weigh = Callable[[Any], Findings]
 NO_SUBJECT = "This applies to none of the subjects of this run."
 
@@ -76,7 +75,6 @@ class BySubject:
     ) -> None:
         """`rows` takes one subject, and gives one row or several. `format` is for all fractions."""
         needs, caption = self._finished(needs, caption)
-
         formats = {OTHERS: format} if format else formats
 
         @self.chapter.table(id, needs=needs, caption=caption, formats=formats if needs else None)

@@ -65,8 +65,8 @@ def compare(
 def _record(given: Record | str) -> Record:
     if isinstance(given, Record):
         return given
-    for record, _ in stored(None, True, glob.escape(given)) if "/" not in given else ():
-        return record
+    if "/" not in given and (found := next(stored(None, True, glob.escape(given)), None)):
+        return found[0]
     raise UserError(f"No record has the key {given!r:.60}. `spareparts results` lists the keys.")
 
 

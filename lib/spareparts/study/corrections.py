@@ -22,7 +22,7 @@ def correction(spec: Spec) -> int:
     """The spec's `Inputs.correction`. Trainings were right, and keep their keys."""
     if isinstance(spec, Train | TrainLanguageModel):
         return 0
-    # Nothing in a key shows how version 0.1.0 took a model's text to be cased and tokenised.
+    # Version 0.1.0 may have misread the casing or the tokeniser of any model of a reader's.
     affected = any(map(own.is_name, spec.pretrained())) or any(
         _misjudged(open_corpus(corpus), split) for corpus, split in spec.splits()
     )

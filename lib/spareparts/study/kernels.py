@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import cloudpickle
 import nbformat
@@ -20,6 +20,9 @@ from nbformat.v4 import new_code_cell
 from spareparts.errors import UserError
 from spareparts.machine import cores, python_command
 from spareparts.study.outline import FOLDER, Handover, Outline, receive
+
+if TYPE_CHECKING:
+    from jupyter_client.manager import AsyncKernelManager
 
 _ADDED = "spareparts-added"
 """The tag of the first and the last cell, which are ours."""
@@ -52,7 +55,7 @@ def execute(executions: Sequence[Execution]) -> list[Result]:
     A cell that fails is an error, but for one case. In the planning pass, a reader's cell may fail
     only for lack of the results above it, so that is left to the caller.
     """
-    kernels: list[Any] = []
+    kernels: list[AsyncKernelManager] = []
     log = logging.getLogger("papermill")
     log.setLevel(logging.ERROR)  # it would warn of the lines that its inspector cannot read
     with tempfile.TemporaryDirectory(prefix="spareparts-") as scratch:
@@ -95,7 +98,9 @@ def _result(execution: Execution, folder: Path, ran: NotebookNode | Exception) -
     return Result(execution.source, outline)
 
 
-def _papermill(execution: Execution, folder: Path, kernels: list[Any]) -> NotebookNode | Exception:
+def _papermill(
+    execution: Execution, folder: Path, kernels: list["AsyncKernelManager"]
+) -> NotebookNode | Exception:
     import papermill
     from nbclient.exceptions import DeadKernelError
 
@@ -138,7 +143,9 @@ def _despite_expected_errors(path: Path) -> NotebookNode | None:
     return executed
 
 
-def _own_kernel(scratch: Path, kernels: list[Any], variables: dict[str, str]) -> type:
+def _own_kernel(
+    scratch: Path, kernels: list["AsyncKernelManager"], variables: dict[str, str]
+) -> type:
     """A kernel manager that ignores the registered kernels and the user's IPython settings."""
     from jupyter_client.kernelspec import KernelSpec
     from jupyter_client.manager import AsyncKernelManager

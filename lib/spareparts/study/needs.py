@@ -32,6 +32,11 @@ class Gathering:
     waiting: bool = False
     """Whether a later stage is still unknown."""
 
+    @property
+    def specs(self) -> list[Spec]:
+        """The stored ones, then the missing ones."""
+        return [*self.records, *self.missing]
+
 
 def gather(needs: Needs, find: Find) -> Gathering:
     """Look up each spec, and each training that it measures. Never computes."""
@@ -88,7 +93,7 @@ def _limited(find: Find) -> Find:
 def satisfy(needs: list[Needs], find: Find, compute: Callable[[list[Spec]], None]) -> Records:
     """Compute what is missing, in one batch for each stage. A model near zero stops the work."""
     while (found := gather_all(needs, find)).missing:
-        compute([*found.records, *found.missing])
+        compute(found.specs)
         if lost := [spec for spec in found.missing if not find(spec)]:
             raise UserError(f"No record was stored for the job: {lost[0].title()}.")
     check_floor(found.records.values())

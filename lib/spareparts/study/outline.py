@@ -30,6 +30,8 @@ from spareparts.study.parcel import Parcel
 from spareparts.study.settings import Settings
 
 if TYPE_CHECKING:
+    from IPython.core.interactiveshell import ExecutionResult
+
     from spareparts.study.store import Store
 
 FOLDER = "SPAREPARTS_HANDOVER"
@@ -129,13 +131,14 @@ def begin() -> None:
     handover = pickle.loads(Path(os.environ[FOLDER], "handover").read_bytes())
     running = handover, (outline := Outline(handover.settings))
 
-    def note(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
+    def note(message: Warning | str, category: type[Warning], *_: object, **__: object) -> None:
         if category is UserWarning:
             outline.warnings.append(str(message))
 
-    def after(cell: Any) -> None:
-        if not cell.success:  # papermill goes no further
-            finish(cell.error_before_exec or cell.error_in_exec)
+    def after(cell: "ExecutionResult") -> None:
+        error = cell.error_before_exec or cell.error_in_exec
+        if isinstance(error, BaseException):  # papermill goes no further
+            finish(error)
 
     warnings.showwarning = note
     if shell := get_ipython():

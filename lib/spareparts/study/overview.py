@@ -49,15 +49,12 @@ def models(root: Path, records: Collection[Record]) -> Iterator[Model]:
     """Those that are released or fine-tuned, and then the pretrained ones."""
     names = {weights_hash(folder): name for name, folder in released(root).items()}
     scored = list(filter(_scores_a_model, records))
-    ours = [
-        (
-            names.get(r.values.get("weights", ""))
-            or f"{_short(r.spec.pretrained()[0])}, fine-tuned",
-            r,
-        )
-        for r in records
-        if isinstance(r.spec, Fitting) and (r.values.get("weights") in names or r.spec.pretrained())
-    ]
+    ours = []
+    for record in (each for each in records if isinstance(each.spec, Fitting)):
+        if name := names.get(record.values.get("weights", "")):
+            ours.append((name, record))
+        elif bases := record.spec.pretrained():
+            ours.append((f"{_short(bases[0])}, fine-tuned", record))
     for name, training in sorted(ours, key=lambda pair: (bool(pair[1].spec.pretrained()), pair[0])):
         if tests := [r for r in scored if r.spec.trainings() == (training.spec,)]:
             yield Model(name, training, max(tests, key=_merit), training.values.get("parameters"))

@@ -19,12 +19,11 @@ from spareparts.records.spec import KINDS, PlainSpec, flattened
 from spareparts.records.timing import Timing
 from spareparts.report.intervals import Interval
 from spareparts.report.measurements import METRICS, points, scored
-from spareparts.report.tables import OTHERS, as_text
+from spareparts.report.tables import OTHERS, Row, as_text
 from spareparts.study.corrections import correction
 from spareparts.study.parameters import check_names
 from spareparts.study.plan import names_of
 
-Row = dict[str, Any]
 WORDS = "what was measured"
 
 
@@ -130,11 +129,7 @@ def _values(record: Record) -> Row:
 def _with_ends(measured: Row) -> Iterator[tuple[str, Any]]:
     for name, cell in measured.items():
         if isinstance(cell, Interval):
-            yield from {
-                name: cell.value,
-                f"{name} low": cell.low,
-                f"{name} high": cell.high,
-            }.items()
+            yield from ((name, cell.value), (f"{name} low", cell.low), (f"{name} high", cell.high))
         else:
             yield name, cell
 

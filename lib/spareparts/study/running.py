@@ -19,14 +19,15 @@ from spareparts.study.destination import check_destination
 from spareparts.study.grid import combinations, compare
 from spareparts.study.needs import Find, Needs, gather_all, satisfy
 from spareparts.study.notebooks import Notebook, choose, find_notebooks
-from spareparts.study.outline import Outline, Request
+from spareparts.study.outline import Outline
 from spareparts.study.parameters import check_names
 from spareparts.study.plan import Plan
 from spareparts.study.settings import PUBLISHED, spell
 from spareparts.study.site import Site
 from spareparts.study.store import Store
 
-Outlines = dict[Notebook, Outline]
+Planned = dict[Notebook, kernels.Result]
+"""One run's planning pass."""
 
 
 def book(root: Path, store: Store, out: Path, *, draft: bool = False) -> None:
@@ -67,60 +68,51 @@ def run(
     cells = combinations(grid, given)
     known = dict.fromkeys(name for notebook in notebooks for name in notebook.parameters())
     check_names((name.split(".")[0] for name in [*given, *cells[0]]), known, "parameter")
-    while True:
+    while True:  # a cell that reads records ends its planning pass until they are stored
         runs = _plan(notebooks, [{**given, **cell} for cell in cells], store)
-        every = [result.outline for each in runs for result in each.values()]
-        faults = [outline.fault for outline in every if outline.fault]
-        needs = [r.needs for r in _wanted(every, only)]
-        if only and not faults:
-            check_names(
-                only, dict.fromkeys(r.id for r in _wanted(every) if r.is_exhibit), "exhibit"
-            )
-        found = gather_all(needs, store.find)
-        specs = [*found.records, *found.missing]
+        every = _outlines(*runs)
+        fault = next(filter(None, (outline.fault for outline in every)), None)
+        if only and not fault:
+            check_names(only, dict.fromkeys(_exhibit_ids(every)), "exhibit")
+        found = gather_all(needs := _needs(every, only), store.find)
         # Drawing may yet mend a cell's fault, if it reads what an exhibit's function left behind.
-        if faults and not found.missing and (dry_run or grid or not out):
-            raise UserError(faults[0])
+        if fault and not found.missing and (dry_run or grid or not out):
+            raise UserError(fault)
         if dry_run:
-            print(plan := store.plan(specs))
+            print(plan := store.plan(found.specs))
             if plan.is_long:
                 print(budget(plan, _by_chapter(runs, only, store), workspace() / "plan.csv"))
-            if found.waiting or faults:
+            if found.waiting or fault:
                 print("More work may follow, which depends on these results.")
             return
         if not found.missing:
-            print(store.plan(specs), file=sys.stderr)
-        elif faults:
-            print(f"Planning goes on once these are stored. {faults[0]}", file=sys.stderr)
-        shown = [o for o in every if not only or any(r.id in only for r in o.requests)]
-        _compute(shown, needs, store)
-        if not (faults and found.missing):
+            print(store.plan(found.specs), file=sys.stderr)
+        elif fault:
+            print(f"Planning goes on once these are stored. {fault}", file=sys.stderr)
+        _compute([outline for outline in every if _shows(outline, only)], needs, store)
+        if not (fault and found.missing):
             break
     if not only:
-        _tell(shown, store, first=False)
+        _tell(every, store, first=False)
     if grid:
-        outlines = [[result.outline for result in each.values()] for each in runs]
-        asked = [[r.needs for r in _wanted(each, only)] for each in outlines]
-        comparison = compare(cells, asked, store.find)
+        comparison = compare(cells, [_needs(_outlines(each), only) for each in runs], store.find)
         print(comparison)
     if out:
         with Site(root, store, rerun=True) as site:
             if grid:
-                site.add_comparison(comparison, [[o.settings for o in each] for each in outlines])
+                site.add_comparison(comparison, [[o.settings for o in _outlines(r)] for r in runs])
             else:
-                kept = {n: r for n, r in runs[0].items() if any(r.outline is o for o in shown)}
-                site.draw_planned(kept, given, only)
+                shown = {n: each for n, each in runs[0].items() if _shows(each.outline, only)}
+                site.draw_planned(shown, given, only)
             site.build(out, only)
 
 
-def _plan(
-    notebooks: list[Notebook], runs: list[dict[str, Any]], store: Store
-) -> list[dict[Notebook, kernels.Result]]:
+def _plan(notebooks: list[Notebook], runs: list[dict[str, Any]], store: Store) -> list[Planned]:
     """The planning pass of each notebook, under each run's values."""
     executions = [notebook.execution(given, store) for given in runs for notebook in notebooks]
     results = iter(kernels.execute(executions))
     planned = [{notebook: next(results) for notebook in notebooks} for _ in runs]
-    _check_ids(result.outline for result in planned[0].values())
+    _check_ids(_outlines(planned[0]))
     for notebook, (_, outline) in planned[0].items():
         if outline.has_methods and len(runs) > 1:
             raise UserError(
@@ -130,15 +122,21 @@ def _plan(
     return planned
 
 
-def _by_chapter(
-    runs: list[dict[Notebook, kernels.Result]], only: Sequence[str], store: Store
-) -> dict[str, Plan]:
+def _outlines(*runs: Planned) -> list[Outline]:
+    return [result.outline for each in runs for result in each.values()]
+
+
+def _shows(outline: Outline, only: Sequence[str]) -> bool:
+    """Whether it has any of these exhibits. With none named, every notebook is shown."""
+    return not only or any(request.id in only for request in outline.requests)
+
+
+def _by_chapter(runs: list[Planned], only: Sequence[str], store: Store) -> dict[str, Plan]:
     """What each chapter would compute if it ran alone."""
     plans = {}
     for chapter in dict.fromkeys(notebook.chapter for notebook in runs[0]):
         outlines = (r.outline for each in runs for n, r in each.items() if n.chapter == chapter)
-        found = gather_all([request.needs for request in _wanted(outlines, only)], store.find)
-        plans[chapter] = store.plan([*found.records, *found.missing])
+        plans[chapter] = store.plan(gather_all(_needs(outlines, only), store.find).specs)
     return plans
 
 
@@ -155,16 +153,22 @@ def _tell(outlines: list[Outline], store: Store, first: bool) -> None:
         print(message.text(satisfy([message.needs], store.find, store.compute)), flush=True)
 
 
-def _wanted(outlines: Iterable[Outline], only: Sequence[str] = ()) -> list[Request]:
-    """All their requests; or `only` some exhibits, with the records that cells read on the way."""
-    requests = (request for outline in outlines for request in outline.requests)
+def _needs(outlines: Iterable[Outline], only: Sequence[str] = ()) -> list[Needs]:
+    """Of all their requests; or of `only` some exhibits, and of the cells that read records."""
     return [
-        r for r in requests if not only or r.kind == "records" or (r.is_exhibit and r.id in only)
+        r.needs
+        for outline in outlines
+        for r in outline.requests
+        if not only or r.kind == "records" or (r.is_exhibit and r.id in only)
     ]
 
 
+def _exhibit_ids(outlines: Iterable[Outline]) -> list[str]:
+    return [r.id for outline in outlines for r in outline.requests if r.is_exhibit]
+
+
 def _check_ids(outlines: Iterable[Outline]) -> None:
-    ids = [request.id for request in _wanted(outlines) if request.is_exhibit]
+    ids = _exhibit_ids(outlines)
     counts = Counter(id.lower() for id in ids)
     if twice := [id for id in ids if counts[id.lower()] > 1]:
         raise UserError(f"Two exhibits have the id {twice[0]}. Each needs its own.")
@@ -181,12 +185,12 @@ def _departures(notebook: Notebook, outline: Outline) -> list[str]:
     ]
 
 
-def _gaps(outlines: Outlines, find: Find) -> list[str]:
+def _gaps(outlines: Mapping[Notebook, Outline], find: Find) -> list[str]:
     """For each chapter that lacks records, the command that makes them."""
     gaps = []
     for chapter in dict.fromkeys(notebook.chapter for notebook in outlines):
-        requests = _wanted(o for notebook, o in outlines.items() if notebook.chapter == chapter)
-        if missing := gather_all([request.needs for request in requests], find).missing:
+        needs = _needs(o for notebook, o in outlines.items() if notebook.chapter == chapter)
+        if missing := gather_all(needs, find).missing:
             more = f" and {len(missing) - 1} more" if len(missing) > 1 else ""
             gaps.append(
                 f"The chapter {chapter} lacks the record “{missing[0].title()}”"

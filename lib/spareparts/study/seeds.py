@@ -22,20 +22,18 @@ def other_seeds(
             now, then = gather(shown[request.id], find), gather(request.needs, find)
             if not then.missing and then.records.keys() == now.records.keys():
                 continue
-            plan = store.estimate([*then.records, *then.missing])
+            plan = store.estimate(then.specs)
             seconds = plan.seconds + then.waiting * _later_seconds(shown[request.id], now)
             trainings = sum(isinstance(spec, Fitting) for spec in plan.missing)
             command = other.settings.command(only=request.id) + " --retrain" * bool(plan.lost)
-            yield (
-                request.id,
-                OtherSeed(
-                    parameter=parameter,
-                    command=command,
-                    trainings=trainings,
-                    core_seconds=round(seconds),
-                    cost=_cost(seconds, trainings),
-                ),
+            seed = OtherSeed(
+                parameter=parameter,
+                command=command,
+                trainings=trainings,
+                core_seconds=round(seconds),
+                cost=_cost(seconds, trainings),
             )
+            yield request.id, seed
 
 
 def _later_seconds(needs: Needs, found: Gathering) -> float:

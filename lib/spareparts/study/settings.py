@@ -40,7 +40,7 @@ class Settings(Generic[P]):
         """The absolute paths among the user's values, and what a page shows in their place."""
         return {p: shown for n, new, _ in self.changes for p, shown in paths_in(n, new).items()}
 
-    def shown(self, value: Any) -> str:
+    def shown(self, value: object) -> str:
         """A value as one would type it, but for those paths."""
         return spell(without_paths(value, self.paths()))
 
@@ -85,7 +85,7 @@ class Settings(Generic[P]):
         return [(n, self.shown(v), "changed" * (n in changed)) for n, v in values.items()]
 
 
-def spell(value: Any) -> str:
+def spell(value: object) -> str:
     """A JSON value as one would type it after `-p NAME`."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
 

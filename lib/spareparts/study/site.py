@@ -120,7 +120,7 @@ class Site:
         book = find_notebooks(self._root)
         absent = [notebook for notebook in book if notebook not in self._pages]
         own = [notebook.page for notebook in self._pages if notebook.own]
-        specs = [spec for each in self._found.values() for spec in (*each.records, *each.missing)]
+        specs = [spec for each in self._found.values() for spec in each.specs]
         config = yaml.safe_load((self._root / "_config.yml").read_bytes())
         address = Address.of("" if self._rerun else config["html"].get("baseurl", ""), out)
         if (self._root / overview.PAPERS).exists():

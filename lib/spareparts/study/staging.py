@@ -132,14 +132,14 @@ def compute(found: Mapping[Notebook, Gathering]) -> dict[str, Any]:
         own = chapters.setdefault(notebook.chapter, Gathering())
         own.records |= {spec: r for spec, r in each.records.items() if spec not in seen}
         own.missing += [spec for spec in each.missing if spec not in seen]
-        seen |= {*each.records, *each.missing}
+        seen |= set(each.specs)
     records = {name: tuple(own.records.values()) for name, own in chapters.items()}
     return {
         "chapters": {
             name: [
                 len(each),
                 len(chapters[name].missing),
-                *Origin(each, False, False).seconds().values(),
+                *Origin(each, rerun=False, synthetic=False).seconds().values(),
             ]
             for name, each in records.items()
         },

@@ -67,7 +67,7 @@ def _load(text: str) -> Any:
     return value
 
 
-def _parts(value: Any, depth: int = 1) -> Iterator[Any]:
+def _parts(value: object, depth: int = 1) -> Iterator[object]:
     if depth > MAX_DEPTH:
         raise YAMLError(f"values are nested more than {MAX_DEPTH} deep")
     yield value
