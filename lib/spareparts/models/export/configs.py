@@ -124,13 +124,7 @@ def _transformer(network: Transformer) -> Stock:
 def _t5(t5: "T5") -> Stock:
     network, config, views = t5.network, t5.network.config, t5.attentions()
     stacks = {"encoder": network.encoder.block, "decoder": network.decoder.block}
-    dense = {
-        f"{name}.block.{n}.layer.{len(block.layer) - 1}.DenseReluDense": block.layer[
-            -1
-        ].DenseReluDense
-        for name, blocks in stacks.items()
-        for n, block in enumerate(blocks)
-    }
+    dense = {n: each for n, each in network.named_modules() if n.endswith(".DenseReluDense")}
     units = max(1, *(each.wo.weight.size(1) for each in dense.values()))
     weights = {name: copied(each) for name, each in network.named_parameters()}
     for name, block in dense.items():

@@ -15,7 +15,6 @@ from transformers import (
     GenerationConfig,
     T5Config,
 )
-from transformers.models.t5.modeling_t5 import T5Attention
 
 from spareparts.checks import check_lines, check_search
 from spareparts.data.languages import UNNAMED, Direction
@@ -37,10 +36,10 @@ from spareparts.models.huggingface.base import (
     HuggingFace,
     View,
     adopt,
-    count_steps,
     names_in,
 )
 from spareparts.models.huggingface.direction import settled
+from spareparts.models.huggingface.t5_attention import SlicedAttention, position_biases
 from spareparts.models.huggingface.t5_folder import T5Description, fill_t5, untie, write_t5
 from spareparts.models.huggingface.tokeniser import Tokeniser
 from spareparts.models.huggingface.untrained import END, draw, training_text, word_tokeniser
@@ -110,7 +109,7 @@ class T5(HuggingFace, TranslationAdapter):
         t5._expect_biases(folder / WEIGHTS)
         fill_t5(t5.network, description, folder)
         exchange_linears(t5.network.eval())
-        t5.direct(description.conventions.languages, description.t5.prefix)
+        t5.conventions, t5.prefix = description.conventions, description.t5.prefix
         return t5.to(device)
 
     @classmethod
@@ -259,9 +258,8 @@ class T5(HuggingFace, TranslationAdapter):
         first = decoder.block[0].layer[0].SelfAttention  # it keeps all layers' position biases
         first.relative_attention_bias, first.has_relative_attention_bias = biases, True
         for index, block in enumerate(decoder.block):
-            block.layer[0].SelfAttention.layer_idx = block.layer[1].EncDecAttention.layer_idx = (
-                index
-            )
+            for attention in (block.layer[0].SelfAttention, block.layer[1].EncDecAttention):
+                attention.layer_idx = index
         config.num_decoder_layers = decoder.config.num_layers = len(numbers)
         decoder.config.num_decoder_layers = len(numbers)
         if sliced := vars(config).pop(REMAINING, None):
@@ -320,7 +318,7 @@ class T5(HuggingFace, TranslationAdapter):
         (kind, layer), view = site, self._view(site)
         layers = self._stack(kind).block
         after = nn.Identity() if kind == "dec" else layers[layer - 1].layer[-1]
-        bias = partial(_position_bias, layers[0].layer[0].SelfAttention, view.heads)
+        bias = partial(position_biases, layers[0].layer[0].SelfAttention, view.heads)
         return Block(site, view, self.entrance(site), after, 1.0, None if kind == "cross" else bias)
 
     def _stack(self, kind: str) -> Any:
@@ -341,54 +339,3 @@ class T5(HuggingFace, TranslationAdapter):
         with torch.device("meta"):
             sliced = SlicedAttention(self._stack(site[0]).config, module, heads)
         setattr(sublayer, name, adopt(sliced, module))
-
-
-def _position_bias(first: Any, heads: tuple[int, ...], offsets: Tensor) -> Tensor:
-    """(...) offsets -> (..., heads), from the table that a stack keeps in its `first` layer."""
-    buckets = first._relative_position_bucket(
-        offsets,
-        not first.is_decoder,
-        first.relative_attention_num_buckets,
-        first.relative_attention_max_distance,
-    )
-    return first.relative_attention_bias.weight[:, [number - 1 for number in heads]][buckets]
-
-
-class SlicedAttention(T5Attention):
-    """T5's attention with some of its heads, or none.
-
-    T5's layers hand on one position bias, which the first of them makes. So this layer takes and
-    returns the bias of all the heads, and uses the part that belongs to its own.
-    """
-
-    def __init__(self, config: Any, original: Any, heads: tuple[int, ...]) -> None:
-        super().__init__(config, original.has_relative_attention_bias, original.layer_idx)
-        self.places = [number - 1 for number in heads]
-
-    def forward(
-        self,
-        hidden_states: Tensor,
-        mask: Tensor | None = None,
-        key_value_states: Tensor | None = None,
-        position_bias: Tensor | None = None,
-        past_key_values: Any = None,
-        **_: Any,
-    ) -> tuple[Tensor, Tensor]:
-        if position_bias is None:
-            position_bias = self._whole_bias(hidden_states, key_value_states, past_key_values)
-            position_bias = position_bias if mask is None else position_bias + mask
-        if self.places:
-            bias = position_bias[:, self.places]
-            outputs = super().forward(hidden_states, mask, key_value_states, bias, past_key_values)
-            return outputs[0], position_bias
-        if key_value_states is None and past_key_values is not None:
-            count_steps(past_key_values.self_attention_cache, hidden_states, self.layer_idx)
-        return self.o(hidden_states[..., :0]), position_bias
-
-    def _whole_bias(self, x: Tensor, source: Tensor | None, cache: Any) -> Tensor:
-        """(1, all heads, queries, keys)."""
-        queries = x.size(1)
-        if source is not None:
-            return x.new_zeros(1, self.n_heads, queries, source.size(1))
-        past = 0 if cache is None else cache.get_seq_length(self.layer_idx)
-        return self.compute_bias(queries, past + queries, past_seen_tokens=past)
