@@ -11,7 +11,7 @@ import scipy.stats
 
 from spareparts.chapters.together.parameters import TogetherParameters
 from spareparts.errors import UserError
-from spareparts.experiments.shrinking.configuration import Shrinking
+from spareparts.experiments.shrinking.configuration import INT8, SHORTLISTED, Shrinking
 from spareparts.study.needs import gather
 from spareparts.study.parameters import validate
 from spareparts.study.shrinking import shrink
@@ -72,7 +72,7 @@ def imagined(corpus, shrunk):
         "seconds": {"lesson": 0.2, "update": 0.2, "cut": 8},
     }
 
-    def make(ruined=(), tested=0, slow=1, speeds=(), **values):
+    def make(ruined=(), tested=0, slow=1, speeds=(), listed=30, **values):
         made, records, ruined = recipe(**{"corpus": folder, **values}), {}, iter(ruined)
 
         def imagine(spec):
@@ -92,7 +92,8 @@ def imagined(corpus, shrunk):
                 record = shrunk({spec.of.forms[0]: (140, tested, 0)})
             elif spec.kind == "shrink" and spec.forms:
                 (form,) = spec.forms
-                record = shrunk({form: (130 - len(form.rounds), next(ruined), 0)})
+                harm = next(ruined) if form.rounds else listed
+                record = shrunk({form: (130 - len(form.rounds), harm, 0)})
             provenance = record.provenance.but(seconds=seconds)
             records[spec] = replace(record, spec=spec, provenance=provenance)
 
@@ -125,7 +126,7 @@ def test_a_student_is_cut_further_only_once_it_is_safe(imagined, ruined, shapes,
     search, records = imagined(ruined, speeds=(2, 3, 4), objective="speed", max_bleu_drop=5)
     (last,) = search.students(records)[-1].forms
     assert [search.p.students.speed.index(each.cut) for each in last.rounds] == shapes
-    assert search.choose(records) == Shrinking(rounds=last.rounds[:chosen], int8=True)
+    assert search.choose(records) == (last.but(rounds=last.rounds[:chosen]) if chosen else INT8)
 
 
 @pytest.mark.parametrize(("speeds", "rounds"), [((2, 3, 2.5), 2), ((0.9, 0.8, 0.9), 0)])
@@ -134,11 +135,17 @@ def test_speed_is_chosen_by_the_clock(imagined, speeds, rounds):
     assert len(search.choose(records).rounds) == rounds
 
 
+def test_where_no_student_is_safe_the_shortlist_alone_may_be(imagined):
+    search, records = imagined(repeat(30), listed=0, speeds=[2], objective="speed", max_bleu_drop=5)
+    assert search.choose(records) == SHORTLISTED
+    assert search.comparison(records).forms == (HALF, SHORTLISTED)
+
+
 def test_the_risk_is_shared_among_all_students_that_could_have_been_made(imagined):
     search, records = imagined((9, 9, 9), objective="speed", max_bleu_drop=5)
-    point, worst = next(iter(search.candidates(records).values()))
+    point, worst = list(search.candidates(records).values())[1]
     errors = (worst + point.change[0]) / point.change[1:].std()
-    assert errors == pytest.approx(scipy.stats.norm.isf(0.05 / 7))
+    assert errors == pytest.approx(scipy.stats.norm.isf(0.05 / 8))
     assert point.change[0] > -5 and not search.safe(records)
 
 

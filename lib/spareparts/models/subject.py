@@ -76,6 +76,10 @@ class TranslatorSubject(TranslationAdapter):
     def conventions(self) -> Conventions:
         return self.translator.conventions
 
+    @conventions.setter
+    def conventions(self, conventions: Conventions) -> None:
+        self.translator.conventions = conventions
+
     @property
     def unknown(self) -> int:
         """The id of a subword that it does not know."""

@@ -10,6 +10,7 @@ from typing import Literal
 
 import numpy as np
 import torch
+from pydantic import NonNegativeInt
 
 from spareparts.checks import check_lines, check_search
 from spareparts.data.languages import base_language
@@ -19,11 +20,11 @@ from spareparts.evaluation.decoding import batches, beam_search, greedy_search
 from spareparts.models.fairseq.layout import SUBWORD_FILES
 from spareparts.models.network.base import Network
 from spareparts.models.network.packing import Batch
+from spareparts.models.network.shape import Optioned
 from spareparts.models.network.vocabulary import Vocabulary
 from spareparts.models.paragraphs import PARAGRAPH, joined, parts_of
 from spareparts.models.preparation import is_tokenised, moses_for, sentence_length
 from spareparts.models.runtime import choose_device
-from spareparts.records.spec import Frozen
 
 LIMIT = 200
 """A translation stops at this many subwords, as in fairseq, or at twice its source's if more."""
@@ -41,13 +42,17 @@ def batch_tokens(beam: int) -> int:
     return BATCH_TOKENS if beam == 1 else BATCH_TOKENS // 2 * 5 // max(beam, 5)
 
 
-class Conventions(Frozen):
+class Conventions(Optioned):
     """How the model's training text was written, which a checkpoint does not record."""
+
+    options = ("shortlist",)
 
     languages: tuple[str, str]
     segmenter: Literal["sentencepiece", "bpe", "huggingface"] = "sentencepiece"
     tokeniser: Literal["none", "moses"] = "none"
     lowercase: bool = False
+    shortlist: tuple[NonNegativeInt, ...] = ()
+    """If any, the target ids that CTranslate2 scores beside the source's own. We score all."""
 
 
 @dataclass

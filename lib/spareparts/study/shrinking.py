@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from spareparts.data.corpus import open_corpus
 from spareparts.errors import UserError
 from spareparts.experiments.shrinking.configuration import Shrinking
-from spareparts.files import atomic, file_hash
+from spareparts.files import atomic, check_vacant, file_hash
 from spareparts.records.folders import DESCRIPTION, trained_folder
 from spareparts.records.record import Record
 from spareparts.report import choices
@@ -85,6 +85,7 @@ class ShrinkRecipe(ShrinkSearch):
             steps.append(f"tries {ways} for up to {duration(plan.path)}")
         if plan.rounds:
             rounds = f"up to {plan.rounds} rounds" if plan.rounds > 1 else "one round"
+            steps += ["tries a shortlist"] * (self.p.objective == "speed")
             steps.append(f"distils students in {rounds} of about {plan.updates:,} updates")
         said = (
             f"This takes up to about {duration(plan.seconds)}, and the limit is "
@@ -134,10 +135,8 @@ class ShrinkRecipe(ShrinkSearch):
         """Where the model is, how it compares with the peer, and the command that exports it."""
         if self.obstacle(records):
             return f"It is in {folder}."
-        timing, label = (
-            records[self.comparison(records)],
-            self.choose(records).but(int8=True).label(),
-        )
+        timing = records[self.comparison(records)]
+        label = self.choose(records).but(int8=True).label()
         ours, peer = (timing.values["sizes"].get(name) for name in (label, "whole"))
         compared = ours and (
             f" In CTranslate2 int8 it is {ratio(timing, label):.2f} times as fast as the untouched "
@@ -186,16 +185,15 @@ def deliver(kept: Record, output: str | None) -> Path:
     folder = Path(output or f"shrunk-{weights[:8]}").expanduser()
     if (folder / DESCRIPTION).is_file() and file_hash(folder / DESCRIPTION) == weights:
         return folder
-    if folder.exists():
-        raise UserError(
-            f"{folder} exists already, and a model is never overwritten. Give another `output`: "
-            "nothing is computed again."
-        )
+    try:
+        check_vacant(folder)
+    except UserError as error:
+        raise UserError(f"{error} Give it as `output`: nothing is computed again.") from None
     if not trained_folder(weights).is_dir():
         raise UserError(
             f"The small model's folder {trained_folder(weights)} is gone. "
             f"To make it again, delete the record whose key is {kept.key}."
         )
-    with atomic(folder) as draft:
+    with atomic(folder.resolve()) as draft:
         shutil.copytree(trained_folder(weights), draft)
     return folder

@@ -27,19 +27,19 @@ class Levels(Frozen):
 class Ladders(Frozen):
     """The students' shapes for each objective, from the gentlest. Each is cut from the one before.
 
-    In CTranslate2 the decoder's heads and layers take the time. Units and the encoder take room.
+    In CTranslate2 the decoder's layers and heads take the time. Units and the encoder take room.
+    A third of the layers saves as much time as half of the heads, and is easier to make up for.
     """
 
     speed: tuple[Cut, ...] = (
-        Cut(heads=50),
-        Cut(heads=50, layers=33),
-        Cut(heads=75, layers=33),
-        Cut(heads=75, layers=67),
+        Cut(layers=33),
+        Cut(layers=33, heads=50),
+        Cut(layers=67, heads=50),
     )
     size: tuple[Cut, ...] = (
+        Cut(heads=25, units=25),
         Cut(heads=50, units=50),
         Cut(heads=50, units=50, layers=33, encoder=25),
-        Cut(heads=50, units=75, layers=33, encoder=50),
     )
     bits: PackedBits = 5
     """To which a student is quantised for size."""

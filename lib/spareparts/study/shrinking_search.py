@@ -1,8 +1,9 @@
 """The search for the smallest or the fastest model within a budget, in a limited time.
 
-For size there is first a path of quantised configurations. Then come a few rounds of distillation.
-A student that is safely within the budget is cut to the next shape for the next round. One that is
-not keeps its shape and goes on learning, so the time goes to the shape that decides the result.
+For size there is first a path of quantised configurations, and for speed the unpruned model with a
+shortlist. Then come a few rounds of distillation. A student that is safely within the budget is cut
+to the next shape for the next round. One that is not keeps its shape and goes on learning, so the
+time goes to the shape that decides the result.
 """
 
 import math
@@ -12,7 +13,7 @@ from typing import NamedTuple
 
 from spareparts.data.corpus import open_corpus, resolve
 from spareparts.errors import UserError
-from spareparts.experiments.shrinking.configuration import Round, Shrinking
+from spareparts.experiments.shrinking.configuration import SHORTLISTED, Round, Shrinking
 from spareparts.experiments.shrinking.specs import (
     KeepShrunk,
     Rehearse,
@@ -49,7 +50,7 @@ class ShrinkSearch(ShrinkSpecs):
     def stages(self) -> list[Needs]:
         """All that the choice needs, in order."""
         rounds = [partial(self._round, number) for number in range(ROUNDS)]
-        return [*self.rehearsal(), self.path, self.lessons, *rounds, self.race]
+        return [*self.rehearsal(), self.path, self.lessons, self.shortlisted, *rounds, self.race]
 
     def rehearsal(self) -> list[Spec]:
         """What the timetable needs."""
@@ -76,11 +77,16 @@ class ShrinkSearch(ShrinkSpecs):
         size = math.ceil(count * records[self.rehearsal()[1]].values["sentences"])
         return [self.teach(self.drawn(self.text.split, size, self.text.corpus))]
 
+    def shortlisted(self, records: Records) -> list[Shrink]:
+        """For speed, the unpruned model with its shortlist, on the validation set."""
+        lessons = self.lessons(records) if self._for_speed else []
+        return [self.measured("valid", [SHORTLISTED], each) for each in lessons]
+
     def students(self, records: Records, rounds: int = ROUNDS) -> list[Shrink]:
         """The student of each of the first rounds, on the validation set."""
         timetable, lessons = self.timetable(records), self._lessons(records)
-        ladder, finish = list(getattr(self.p.students, self.p.objective)), self.plain
-        finish = finish if self._for_speed else finish.but(bits=self.p.students.bits)
+        ladder = list(getattr(self.p.students, self.p.objective))
+        finish = SHORTLISTED if self._for_speed else Shrinking(bits=self.p.students.bits)
         spent: list[Spec] = [*self.path(records), *self.lessons(records)]
         found, made, update = list[Shrink](), list[Round](), None
         for done in range(min(rounds, timetable.rounds)):
@@ -101,7 +107,8 @@ class ShrinkSearch(ShrinkSpecs):
 
     def candidates(self, records: Records) -> dict[Shrinking, Candidate]:
         """Every configuration that was judged."""
-        found = [self._student(records, spec) for spec in self.students(records)]
+        specs = *self.shortlisted(records), *self.students(records)
+        found = [self._student(records, spec) for spec in specs]
         for path in map(records.__getitem__, self.path(records)):
             points = choices.points(path)
             found[:0] = map(Candidate, points.values(), choices.worst_drops(path).values())
@@ -113,7 +120,7 @@ class ShrinkSearch(ShrinkSpecs):
         return [form for form, each in self.candidates(records).items() if each.worst_drop < most]
 
     def race(self, records: Records) -> list[TimeShrinking]:
-        """For speed, the safe students beside the untouched model, all in CTranslate2 int8."""
+        """For speed, the safe candidates beside the untouched model, all in CTranslate2 int8."""
         safe = self.safe(records) if self._for_speed else []
         return [self.timed("valid", safe, self._lessons(records), peer=True)] if safe else []
 
@@ -134,8 +141,9 @@ class ShrinkSearch(ShrinkSpecs):
 
     def comparison(self, records: Records) -> TimeShrinking:
         """The choice in each runtime, beside the untouched model in each."""
-        ours, peer = self.choose(records).but(int8=False), not self.obstacle(records)
-        forms = [Shrinking(), ours, *[ours.but(int8=True)] * (peer and ours != Shrinking())]
+        chosen, peer = self.choose(records), not self.obstacle(records)
+        forms = [Shrinking(), chosen.but(int8=False, shortlist=False)]
+        forms += [chosen.but(int8=True)] * (peer and chosen != self.plain)
         return self.timed("test", forms, self._lessons(records), peer=peer)
 
     @property
@@ -170,10 +178,11 @@ class ShrinkSearch(ShrinkSpecs):
     def _student(self, records: Records, spec: Shrink) -> Candidate:
         """Each round has two outcomes, so r rounds could have made 2^r - 1 different students.
 
-        The risk is shared among all of those. For size, the path has taken half of it.
+        The risk is shared among all of those, and for speed the unpruned model with a shortlist.
+        For size, the path has taken half of it.
         """
         risk = (1 - CONFIDENCE) / (1 if self._for_speed else 2)
-        possible = 2 ** self.timetable(records).rounds - 1
+        possible = 2 ** self.timetable(records).rounds - 1 + self._for_speed
         record = records[spec]
         return Candidate(choices.only(record), choices.worst_drop(record, risk / possible))
 
@@ -184,6 +193,7 @@ class ShrinkSearch(ShrinkSpecs):
         timing = START + sentence * min(pairs, p.timed_sentences) * p.repeats * 4
         remaking = 0 if self._for_speed or not self.has_train else REMAKING * judging
         ending = 2 * (START + remaking) + 3 * sentence * tested + timing * (1 + self._for_speed)
+        ending += (START + 2 * judging) * (self._for_speed and bool(self.text))  # the shortlist
         distilling = rehearsal.values.get("seconds", {})
         ending += 2 * p.finetune_updates * distilling.get("update", 0)
         ending += REPORT * max(1, judging / max(1, check.provenance.cpu_seconds))

@@ -23,7 +23,7 @@ TIMED_BATCH = 50
 
 @dataclass(frozen=True)
 class ShrinkSpecs:
-    """One model and its corpus. Where configurations have students, `lessons` made them."""
+    """One model and its corpus. Students and shortlists come from `lessons`."""
 
     own: Own
     p: ShrinkParameters
@@ -104,5 +104,6 @@ class ShrinkSpecs:
 
 
 def _configurations(forms: Sequence[Shrinking], lessons: Teach | None) -> dict[str, Any]:
-    """Lessons enter a spec, and so its key, only if it has a student."""
-    return {"forms": forms, "lessons": lessons if any(each.rounds for each in forms) else None}
+    """Lessons enter a spec, and so its key, only if a configuration needs them."""
+    needed = any(each.needs_lessons for each in forms)
+    return {"forms": forms, "lessons": lessons if needed else None}

@@ -1,5 +1,10 @@
+import pytest
+
 from spareparts.chapters.layerwise.parameters import LayerwiseParameters
 from spareparts.chapters.together.parameters import TogetherParameters
+from spareparts.chapters.together.students import TEACHING
+from spareparts.experiments.shrinking.specs import LESSON_TOKENS
+from spareparts.records.costs import arithmetic
 
 
 def test_together_shrinks_the_very_models_that_layerwise_releases():
@@ -9,3 +14,20 @@ def test_together_shrinks_the_very_models_that_layerwise_releases():
         for model in (study.subject.model, study.coordinated())
     ]
     assert [study.own.model for study in TogetherParameters().studies().values()] == released
+
+
+def test_each_control_gets_the_arithmetic_of_the_lessons_and_the_students():
+    (study,) = TogetherParameters(distilled=["multi30k"]).student_studies().values()
+    teacher, (last,) = study.own.model, study.fast()[-1:]
+    learnt = sum(each.updates for each in last.rounds) * LESSON_TOKENS
+    spent = arithmetic(teacher.model, teacher.subwords) * (learnt + TEACHING * 29_000)
+    for control in study.controls().values():
+        tokens = control.recipe.updates * control.recipe.tokens_per_update
+        assert arithmetic(control.model, control.subwords) * tokens == pytest.approx(spent, 1e-3)
+
+
+def test_a_newer_baseline_leaves_the_timings_of_the_older_as_they_were():
+    published = TogetherParameters()
+    studies = published.but(subjects=("multi30k-v2", *published.subjects)).studies()
+    for title, study in published.studies().items():
+        assert studies[title].reference == study.reference

@@ -106,20 +106,19 @@ def test_for_speed_the_model_that_is_written_is_the_one_that_was_tested(
     Path("text").mkdir()
     lines = [*open_corpus("toy").texts("test"), *list(open_corpus("toy").texts("train"))[:20]]
     Path("text/train.txt").write_text("\n".join(lines))
-    monkeypatch.setattr(
-        ShrinkRecipe, "choose", lambda self, found: next(iter(self.candidates(found)))
-    )
+    monkeypatch.setattr(ShrinkRecipe, "choose", lambda self, found: [*self.candidates(found)][1])
     values = {"objective": "speed", "max_bleu_drop": 99, "output": "fast", "source_text": "text"}
     shown = notebook("together-(c[ah].*|costs)", model=str(trained.folder), corpus="toy", **values)
     said, costs = capsys.readouterr().out, pd.read_csv(shown["together-costs"])
     assert list(costs["runtime"]) == ["CTranslate2 int8", *["spareparts"] * 2, "CTranslate2 int8"]
     assert costs["memory (MB)"][1] > costs["memory (MB)"][2] > 1.8 * costs["disk (MB)"][2]
-    assert "−50% layers −50% heads, 2 updates, CTranslate2 int8" in said
+    assert "−50% layers −50% heads, 2 updates, CTranslate2 int8, shortlist" in said
     assert said.endswith("export ./fast --to ctranslate2 --quantization int8 --out ./fast-int8\n")
 
     (lessons,), (kept,) = (home.glob(f"results/{kind}/*.json") for kind in ("teach", "keep_shrunk"))
-    assert Record.load(lessons).values["items"] <= 20
     kept, model = Record.load(kept), TranslatorSubject(open_translator("fast"))
+    assert Record.load(lessons).values["items"] <= 20
+    assert Record.load(lessons).values["shortlist"] == len(model.conventions.shortlist)
     task, engine = model.task(kept.spec.of.sample), in_int8(model, torch.device("cpu"))
     assert (
         task.scorer.bleu(engine.translate(task.sources, 2)) == from_arrays(kept.arrays).score[1]
@@ -153,15 +152,23 @@ def test_the_book_judges_its_targets_on_students(trained, notebook, monkeypatch)
         name: getattr(trained.spec, name) for name in ("corpus", "subwords", "model", "recipe")
     }
     monkeypatch.setitem(catalogue(), "toy", Baseline(title="Toy", **fields))
+    updates = {"speed_updates": [2], "size_updates": [2]}
     subject = students.Subject(
-        title="Toy", model="toy", corpus="toy", taught=40, speed_updates=2, size_updates=2
+        title="Its teacher", model="toy", corpus="toy", taught=40, judged=True, **updates
     )
     monkeypatch.setitem(students.subjects(), "toy", subject)
     levels = "{heads: [], vocabulary: [], bits: [8]}"
-    shown = notebook("X.|together-students.*", subjects="toy", distilled="toy", levels=levels)
-    assert [len(shown[id].amendments) for id in ("X3", "X4")] == [2, 0]
+    shown = notebook(
+        "X.|together-(students|speed-).*", subjects="toy", distilled="toy", levels=levels
+    )
+    assert [len(shown[id].amendments) for id in ("X3", "X4")] == [2, 1]
     assert all(shown[id].ours is not None and len(shown[id].checks) == 3 for id in ("X3", "X4"))
     kinds = (pd.read_csv(shown[f"together-students-{x}"])["kind"] for x in ("speed", "size"))
     in_int8 = {"plain int8", "int8 students", "from scratch"}
-    assert list(map(set, kinds)) == [in_int8, {*in_int8, "bits only", "students"}]
+    assert list(map(set, kinds)) == [
+        {*in_int8, "shortlist", "both"},
+        {*in_int8, "bits only", "students"},
+    ]
+    picked = pd.read_csv(shown["together-speed-target"])["form"]
+    assert [form.endswith("shortlist") for form in picked] == [False, True]
     assert len(pd.read_csv(shown["together-students"])) == 5

@@ -128,7 +128,7 @@ def test_wrong_weights_fail_the_check_and_leave_nothing(letters, tmp_path, monke
 
 
 def test_a_wrong_search_fails_the_check(letters, tmp_path, monkeypatch):
-    monkeypatch.setattr(CTranslate2, "search", lambda _, sources, beam: [[4]] * len(sources))
+    monkeypatch.setattr(CTranslate2, "greedy", lambda _, sources: [[4]] * len(sources))
     with pytest.raises(UserError, match="the runtime's search translates"):
         export(letters(), "ctranslate2", tmp_path / "new")
 

@@ -16,7 +16,7 @@ def written(model, folder):
 def assert_agrees(theirs, sources, targets):
     ours = theirs.model
     assert theirs.nll(sources, targets) == pytest.approx(ours.nll(sources, targets), abs=1e-3)
-    assert theirs.search(sources[:2], 1) == ours.greedy(sources[:2])
+    assert theirs.greedy(sources[:2]) == ours.greedy(sources[:2])
 
 
 @pytest.mark.parametrize("tied", ["all", "decoder"])
@@ -28,11 +28,12 @@ def test_each_design_gets_its_class_whatever_it_has_lost(design, ragged, pairs, 
 
 
 @pytest.mark.parametrize("words", [20, 40])
-def test_marian_may_have_two_sizes_of_dictionary(letters, tmp_path, words):
+def test_marian_may_have_two_sizes_of_dictionary(letters, tmp_path, words, monkeypatch):
+    monkeypatch.setattr("spareparts.models.export.portable.LONGEST", 16)
     side = {"pre_norm": False, "position_kind": "marian"}
     theirs = written(letters("", side, {"vocabulary": words}, tied="decoder"), tmp_path)
     assert_agrees(theirs, [[25, 5, 2]], [[19, 6, 2]])
-    assert max(theirs.search([[25, 5, 2]], 3)[0]) < words
+    assert max(theirs.search_as_example([25, 5, 2])) < words
 
 
 def test_a_compressed_table_is_multiplied_out(letters, pairs, tmp_path):

@@ -6,7 +6,7 @@ from spareparts.chapters.together import students
 from spareparts.chapters.together.study import Study
 from spareparts.errors import UserError
 from spareparts.experiments.shrinking.configuration import Shrinking
-from spareparts.records.training import Train, Width
+from spareparts.records.training import Train, Transformer, Width
 from spareparts.study.catalogue import BaselineName, catalogue
 from spareparts.study.own_parameters import TITLE, Own
 from spareparts.study.parameters import Seeds, Some, changes
@@ -43,13 +43,18 @@ class TogetherParameters(ShrinkParameters):
         return None
 
     def studies(self) -> dict[str, Study]:
-        """Each subject's study, under its title. The first on a corpus is the others' reference."""
+        """Each subject's study, under its title.
+
+        Another design is timed against the last standard Transformer before it on its corpus.
+        """
         if own := self.own(self.subjects, self.train_seeds[0]):
             return {TITLE: Study(own, self, own.model)} if self.full_report else {}
-        studies, firsts = {}, dict[str, Train]()
+        studies, references = {}, dict[str, Train]()
         for subject in map(catalogue().__getitem__, self.subjects):
             training = subject.training(self.train_seeds[0])
-            reference = firsts.setdefault(subject.corpus, training)
+            if isinstance(training.model, Transformer):
+                references[subject.corpus] = training
+            reference = references.setdefault(subject.corpus, training)
             studies[subject.title] = Study(Own(training, subject.corpus), self, reference)
         return studies
 

@@ -1,26 +1,31 @@
 """The specs by which the book studies students of one model, and their rivals."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Annotated
 
-from pydantic import NonNegativeInt, PositiveInt
+from pydantic import PositiveInt
 
 from spareparts.chapters.together.report import rules
+from spareparts.data.corpus import open_corpus
 from spareparts.experiments.pretrained import Pretrained
-from spareparts.experiments.shrinking.configuration import Round, Shrinking
-from spareparts.experiments.shrinking.specs import LESSON_TOKENS, Shrink, Teach, TimeShrinking
-from spareparts.records.spec import Frozen
+from spareparts.experiments.shrinking.configuration import INT8, SHORTLISTED, Round, Shrinking
+from spareparts.experiments.shrinking.specs import LESSON_TOKENS, Shrink, Teach
+from spareparts.records.costs import arithmetic
+from spareparts.records.spec import Frozen, Spec
 from spareparts.records.training import Train, Transformer
 from spareparts.study.catalogue import baseline_named, from_profiles
 from spareparts.study.needs import Needs, Records
 from spareparts.study.own_parameters import Own
-from spareparts.study.parameters import one_of
+from spareparts.study.parameters import Some, one_of
 from spareparts.study.shrinking_specs import ShrinkSpecs
 
 NARROWER_BEAMS = (2, 1)
-INT8 = Shrinking(int8=True)
+TEACHING = 17
+"""A sentence's lesson, two passes forward over some 25 subwords, costs as much as training on so
+many subwords."""
 
 
 class Subject(Frozen):
@@ -32,9 +37,11 @@ class Subject(Frozen):
     corpus: str
     taught: PositiveInt | None = None
     """The training sentences that it translates for its students, if not all."""
-    speed_updates: PositiveInt
-    size_updates: NonNegativeInt
-    """Of each round on each ladder. With 0, there are no students for size."""
+    speed_updates: Some[PositiveInt]
+    size_updates: tuple[PositiveInt, ...] = ()
+    """Of the round for each shape on each ladder, which is followed no further than these go."""
+    judged: bool = False
+    """Whether the target of speed is set for this model."""
     sentences: PositiveInt | None = None
     timed_sentences: PositiveInt | None = None
     """These two lower the chapter's parameters, for a slow model."""
@@ -55,7 +62,7 @@ SubjectName = Annotated[str, one_of(subjects, "subject")]
 
 @dataclass(frozen=True)
 class StudentStudy(ShrinkSpecs):
-    """Unlike a reader's search, this goes down every ladder, with a round for each shape."""
+    """Unlike a reader's search, this goes down each ladder, with a round for each shape."""
 
     subject: Subject
 
@@ -63,9 +70,9 @@ class StudentStudy(ShrinkSpecs):
     def lessons(self) -> Teach:
         return self.teach(self.drawn("train", self.subject.taught))
 
-    def fast(self) -> list[Shrinking]:
+    def fast(self, finish: Shrinking = INT8) -> list[Shrinking]:
         """The students for speed, in CTranslate2 int8."""
-        return self._ladder("speed", self.subject.speed_updates, INT8)
+        return self._ladder("speed", self.subject.speed_updates, finish)
 
     def small(self) -> list[Shrinking]:
         """The students for size, quantised."""
@@ -74,58 +81,54 @@ class StudentStudy(ShrinkSpecs):
     def tested(self, forms: list[Shrinking]) -> Shrink:
         return self.measured("test", forms, self.lessons)
 
-    def by_size(self) -> dict[str, Needs]:
-        """Tests of the model's own configurations, and of each control."""
-        quantised = [Shrinking(bits=bits) for bits in self.p.levels.bits[::2]]
-        groups = [INT8, *self.fast()], quantised, self.small()
-        tests = {name: both[:1] for name, both in self._controls().items()}
-        return {"": [self.tested(forms) for forms in groups if forms], **tests}
+    def by_speed(self) -> dict[str, list[Spec]]:
+        """A test and a timing of each model in CTranslate2 int8, without and with the shortlist.
 
-    def by_speed(self) -> dict[str, Needs]:
-        """The same in CTranslate2 int8, each with its timing beside the untouched model's."""
+        A control has the teacher's vocabulary, and so can have its shortlist.
+        """
         beams = [INT8.but(beam=beam) for beam in NARROWER_BEAMS if beam < self.p.beam]
-        tests = [self.tested(forms) for forms in ([INT8, *self.fast()], beams) if forms]
-        timing = self.timed("test", [INT8, *beams, *self.fast()], self.lessons, peer=True)
-        return {"": [*tests, timing], **self._controls()}
+        plain = [INT8, *beams, *self.fast()]
+        own = self._raced([*plain, *(form.but(shortlist=True) for form in plain)])
+        return {"": own} | {
+            name: [spec.but(model=model) for spec in self._raced([INT8, SHORTLISTED])]
+            for name, model in self.controls().items()
+        }
+
+    def by_size(self) -> dict[str, list[Spec]]:
+        """The same tests, and those of the model and of its students for size in a few bits."""
+        quantised = [Shrinking(bits=bits) for bits in self.p.levels.bits[::2]]
+        tests = {name: both[:1] for name, both in self.by_speed().items()}
+        tests[""] += [self.tested(forms) for forms in (quantised, self.small()) if forms]
+        return tests
 
     def speed_target(self) -> list[Needs]:
-        """The timing on validation that picks a student, then its test and a longer timing."""
-        race = self.timed("valid", self.fast(), self.lessons, peer=True)
+        """A timing on validation, then the test and a longer timing of the student that it picks.
 
-        def aimed(records: Records) -> list[Shrink | TimeShrinking]:
-            forms = [rules.fast_enough(records[race], self.fast(), rules.SPEED_UP)]
-            return [self.tested(forms), self.timed("test", forms, self.lessons, peer=True, times=3)]
+        It picks twice: without the shortlist, and with it.
+        """
+        race = self.timed("valid", self.fast() + self.fast(SHORTLISTED), self.lessons, peer=True)
 
-        return [race, aimed]
+        def aimed(finish: Shrinking, records: Records) -> list[Spec]:
+            form = rules.fast_enough(records[race], self.fast(finish), rules.SPEED_UP)
+            return self._raced([form], times=3)
+
+        return [race, partial(aimed, INT8), partial(aimed, SHORTLISTED)]
 
     def size_target(self) -> list[Needs]:
         """The same for size, where bytes alone pick the student. It is timed in our own runtime."""
         sizes = self.tested(self.small())
 
-        def aimed(records: Records) -> list[Shrink | TimeShrinking]:
+        def aimed(records: Records) -> list[Spec]:
             forms = [rules.aimed(records[sizes], rules.RATE)]
             return [self.tested(forms), self.timed("test", forms, self.lessons, times=3)]
 
         return [sizes, aimed]
 
     def controls(self) -> dict[str, Train]:
-        """Models that are trained from scratch, on as many tokens as the last student for speed."""
+        """Models that are trained from scratch, each for as long as the last student for speed."""
         training = self.own.model
         if not (isinstance(training, Train) and isinstance(shape := training.model, Transformer)):
             return {}
-        recipe, tokens = (
-            training.recipe,
-            len(self.fast()) * self.subject.speed_updates * LESSON_TOKENS,
-        )
-        updates = math.ceil(tokens / recipe.tokens_per_update)
-        recipe = recipe.but(
-            updates=updates,
-            warmup=min(recipe.warmup, math.ceil(updates / 4)),
-            checkpoint_every=None,
-            checkpoints_at=(),
-            stop_after=None,
-            average=1,
-        )
         heads = math.ceil(shape.heads / 2)
         width = shape.width // shape.heads * heads
         units = shape.feed_forward * width // shape.width
@@ -133,13 +136,32 @@ class StudentStudy(ShrinkSpecs):
             "one decoder layer": shape.but(decoder_layers=1),
             "half the width": shape.but(width=width, heads=heads, feed_forward=units),
         }
-        return {name: training.but(model=each, recipe=recipe) for name, each in shapes.items()}
+        return {name: self._as_long(training, each) for name, each in shapes.items()}
 
-    def _controls(self) -> dict[str, list[Needs]]:
-        both = self.measured("test", [INT8]), self.timed("test", [INT8], peer=True)
-        return {n: [spec.but(model=model) for spec in both] for n, model in self.controls().items()}
+    def _as_long(self, teacher: Train, shape: Transformer) -> Train:
+        """The teacher's recipe for another shape, with the arithmetic of the lessons and rounds.
 
-    def _ladder(self, objective: str, updates: int, finish: Shrinking) -> list[Shrinking]:
-        cuts = getattr(self.p.students, objective) if updates else ()
-        rounds = [Round(cut=cut, updates=updates) for cut in cuts]
+        A round is counted at the teacher's size, which errs on the control's side.
+        """
+        taught = self.lessons.text.size or open_corpus(self.own.corpus).rough_size("train")
+        tokens = TEACHING * taught + LESSON_TOKENS * sum(self.subject.speed_updates)
+        cheaper = arithmetic(teacher.model, teacher.subwords) / arithmetic(shape, teacher.subwords)
+        updates = math.ceil(tokens * cheaper / teacher.recipe.tokens_per_update)
+        recipe = teacher.recipe.but(
+            updates=updates,
+            warmup=min(teacher.recipe.warmup, math.ceil(updates / 4)),
+            checkpoint_every=None,
+            checkpoints_at=(),
+            stop_after=None,
+            average=1,
+        )
+        return teacher.but(model=shape, recipe=recipe)
+
+    def _raced(self, forms: list[Shrinking], times: int = 1) -> list[Spec]:
+        """Their test, and their timing beside the untouched model in CTranslate2 int8."""
+        return [self.tested(forms), self.timed("test", forms, self.lessons, peer=True, times=times)]
+
+    def _ladder(self, objective: str, updates: Sequence[int], finish: Shrinking) -> list[Shrinking]:
+        steps = zip(getattr(self.p.students, objective), updates, strict=False)
+        rounds = [Round(cut=cut, updates=count) for cut, count in steps]
         return [finish.but(rounds=rounds[:n]) for n in range(1, len(rounds) + 1)]

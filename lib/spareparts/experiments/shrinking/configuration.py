@@ -59,8 +59,14 @@ class Shrinking(Frozen):
     """In place of `heads` and `vocabulary`: the rounds that make a student of the model."""
     int8: bool = False
     """Whether the result is run in CTranslate2, in int8."""
+    shortlist: bool = False
+    """Whether CTranslate2 scores only the subwords that the lessons show to be needed."""
     beam: Beam | None = None
     """In place of the beam with which the uncompressed model is measured."""
+
+    @property
+    def needs_lessons(self) -> bool:
+        return bool(self.rounds) or self.shortlist
 
     def label(self) -> str:
         updates = sum(each.updates for each in self.rounds)
@@ -70,6 +76,7 @@ class Shrinking(Frozen):
             self.vocabulary and f"{self.vocabulary:g}× vocabulary",
             self.bits and f"{self.bits} bits",
             self.int8 and "CTranslate2 int8",
+            self.shortlist and "shortlist",
             self.beam and f"beam {self.beam}",
         ]
         return ", ".join(str(part) for part in parts if part) or "float16"
@@ -82,6 +89,11 @@ class Shrinking(Frozen):
 
     @model_serializer(mode="wrap")
     def _without_unused(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        """The last three fields are written only where they are used."""
-        unused = {name for name in ("rounds", "int8", "beam") if not getattr(self, name)}
+        """The last four fields are written only where they are used."""
+        optional = ("rounds", "int8", "shortlist", "beam")
+        unused = {name for name in optional if not getattr(self, name)}
         return {name: value for name, value in dump(self).items() if name not in unused}
+
+
+INT8, SHORTLISTED = Shrinking(int8=True), Shrinking(int8=True, shortlist=True)
+"""The unpruned model in CTranslate2: the peer to beat, and the first step beyond it."""

@@ -1,6 +1,7 @@
 """Making a translator's smaller configurations. What they share is computed once."""
 
 import copy
+import json
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, cast
@@ -12,7 +13,7 @@ from spareparts.evaluation.outcomes import Outcome
 from spareparts.experiments.context import Context
 from spareparts.experiments.matrices import matrices_of
 from spareparts.experiments.shrinking.configuration import STEP, Shrinking
-from spareparts.experiments.shrinking.specs import OnForms, OnShrunk
+from spareparts.experiments.shrinking.specs import SHORTLIST, OnForms, OnShrunk
 from spareparts.groupreduce.budgets import FLOAT32
 from spareparts.groupreduce.compression import score
 from spareparts.groupreduce.scores import Scores
@@ -104,13 +105,19 @@ class Shrinker:
         )
 
     def _cut(self, configuration: Shrinking) -> TranslatorSubject:
-        """A copy that has lost the configuration's heads, or else its student."""
+        """A copy that has lost the configuration's heads, or its student; with any shortlist."""
+        spec = cast(OnForms, self.spec)
         if configuration.rounds:
-            student = cast(OnForms, self.spec).students()[configuration.rounds]
-            return cast(TranslatorSubject, self._context.open(student, student.corpus))
-        while len(self._pruned) <= configuration.heads // STEP:
-            self._pruned.append(copy.deepcopy(next(self._steps)[0]))
-        return copy.deepcopy(self._pruned[configuration.heads // STEP])
+            student = spec.students()[configuration.rounds]
+            small = cast(TranslatorSubject, self._context.open(student, student.corpus))
+        else:
+            while len(self._pruned) <= configuration.heads // STEP:
+                self._pruned.append(copy.deepcopy(next(self._steps)[0]))
+            small = copy.deepcopy(self._pruned[configuration.heads // STEP])
+        if configuration.shortlist and spec.lessons:
+            listed = json.loads((self._context.models[spec.lessons] / SHORTLIST).read_bytes())
+            small.conventions = small.conventions.but(shortlist=listed)
+        return small
 
     @cached_property
     def _scores(self) -> dict[str, Scores[Any]]:

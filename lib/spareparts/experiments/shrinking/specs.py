@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 
 LEARNING_RATE, LESSON_TOKENS = 0.003, 1024
 """Of every student that a configuration names. They are part of what those records mean."""
+SHORTLIST = "shortlist.json"
+"""Beside the lessons: the target ids that their teacher needs."""
 
 Configurations = Annotated[
     tuple[Shrinking, ...], AfterValidator(lambda given: tuple(dict.fromkeys(given)))
@@ -146,15 +148,15 @@ def _columns(form: Mapping[str, Any]) -> dict[str, Any]:
 
 
 class OnForms(OnShrunk):
-    """A measurement of the configurations `forms`. Students among them learn from `lessons`."""
+    """A measurement of the configurations `forms`. Students and shortlists come from `lessons`."""
 
     forms: Configurations
     lessons: Teach | None = None
 
     @model_validator(mode="after")
     def _students_have_lessons(self) -> "OnForms":
-        if not self.lessons and any(each.rounds for each in self.forms):
-            raise ValueError("a configuration with rounds needs lessons")
+        if not self.lessons and any(each.needs_lessons for each in self.forms):
+            raise ValueError("a configuration with rounds or a shortlist needs lessons")
         return self
 
     def students(self) -> dict[tuple[Round, ...], Distil]:
@@ -163,7 +165,8 @@ class OnForms(OnShrunk):
         return {rounds: self.lessons.student(rounds) for rounds in wanted} if self.lessons else {}
 
     def trainings(self) -> tuple[Fitting, ...]:
-        made = (each for last in self.students().values() for each in (*last.trainings(), last))
+        ends = [self.lessons, *self.students().values()] if self.lessons else []
+        made = (each for last in ends for each in (*last.trainings(), last))
         return tuple(dict.fromkeys([*super().trainings(), *made]))
 
 

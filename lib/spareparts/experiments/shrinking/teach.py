@@ -1,12 +1,15 @@
 """Have a translator make the lessons for its students."""
 
+import json
 from typing import cast
 
 from spareparts.data.corpus import open_corpus
 from spareparts.experiments.context import Context, each
-from spareparts.experiments.shrinking.specs import LESSON_TOKENS, Teach
+from spareparts.experiments.shrinking.specs import LESSON_TOKENS, SHORTLIST, Teach
 from spareparts.experiments.stopwatch import in_batches
 from spareparts.models.distillation import save_lessons, teach
+from spareparts.models.export.portable import portable
+from spareparts.models.export.shortlist import choose_shortlist
 from spareparts.models.tasks.translation import TranslationAdapter
 from spareparts.records.folders import WEIGHTS, keep_model
 from spareparts.records.record import Measurement
@@ -16,7 +19,7 @@ AT_ONCE = 4000
 
 
 def run(spec: Teach, context: Context) -> Measurement:
-    """Leaves the lessons in the workspace, in a folder of their own as if they were a model."""
+    """Leaves the lessons and their shortlist in the workspace, as if they were a model."""
     teacher = cast(TranslationAdapter, context.open(spec.model, spec.corpus, capped=True))
     if spec.text.corpus == spec.corpus:
         task = teacher.task(spec.text)
@@ -35,5 +38,8 @@ def run(spec: Teach, context: Context) -> Measurement:
     lessons = [lesson for part in made for lesson in part]
     (scratch := context.cleared("lessons")).mkdir()
     save_lessons(lessons, scratch / WEIGHTS)
+    shortlist = choose_shortlist(portable(teacher), lessons)
+    (scratch / SHORTLIST).write_text(json.dumps(shortlist))
     taught = sum(len(lesson.examples) for lesson in lessons)
-    return Measurement({"weights": keep_model(scratch), "lessons": len(lessons), "items": taught})
+    counts = {"lessons": len(lessons), "items": taught, "shortlist": len(shortlist)}
+    return Measurement({"weights": keep_model(scratch), **counts})

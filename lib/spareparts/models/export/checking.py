@@ -82,7 +82,7 @@ def check_weights(
             f"The exported weights differ from the model's by {difference:.2g} nats a token, and "
             f"{TOLERANCE[quantization]} is allowed. {_NOT_WRITTEN}{cure}"
         )
-    theirs = [[*ids, model.tokens.end] for ids in runtime.search(sources, beam=1)]
+    theirs = [[*ids, model.tokens.end] for ids in runtime.greedy(sources)]
     for line, source, *both in zip(lines, sources, targets, theirs, strict=True):
         if not quantization and _lead(model, source, *both) > NEAR_TIE:
             raise UserError(

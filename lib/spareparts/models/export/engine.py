@@ -15,6 +15,7 @@ from spareparts.errors import UserError
 from spareparts.evaluation.decoding import batches
 from spareparts.models.export.portable import Model, Portable, portable
 from spareparts.models.export.runtime import BEAM, Quantization, Runtime
+from spareparts.models.export.shortlist import write_vocabulary_map
 from spareparts.models.export.specs import spec_of, stack_heads
 from spareparts.models.runtime import choose_device
 from spareparts.models.translator import Ids, batch_tokens
@@ -51,7 +52,7 @@ def example_options(model: Portable) -> dict[str, Any]:
         options |= {"target_prefix": [forced], "min_decoding_length": len(forced) + 1}
     if model.tokens.suppressed or (model.banned and model.tokeniser is not None):
         options["suppress_sequences"] = [[model.symbols[1][n]] for n in model.banned]
-    return options
+    return options | ({"use_vmap": True} if model.shortlist else {})
 
 
 class CTranslate2(Runtime):
@@ -104,6 +105,8 @@ class CTranslate2(Runtime):
         spec.validate()
         spec.optimize(quantization)
         spec.save(str(folder))
+        if model.shortlist:
+            write_vocabulary_map(model, folder)
 
     @classmethod
     def open(
@@ -127,7 +130,10 @@ class CTranslate2(Runtime):
         beam: int = 5,
         length_penalty: float = 1.0,
         progress: Callable[[int, int], None] | None = None,
+        *,
+        shortlisted: bool = True,
     ) -> list[Ids]:
+        """What `Translator.search` gives, from the model's shortlist if it has one."""
         check_search(beam, length_penalty)
         model, found = self.model, {}
         forced, *banned = self._targets([model.tokens.forced, *([n] for n in model.banned)])
@@ -142,12 +148,16 @@ class CTranslate2(Runtime):
                 max_decoding_length=max(limits),
                 min_decoding_length=len(forced) + model.strict,
                 suppress_sequences=banned or None,
+                use_vmap=shortlisted and bool(model.shortlist),
             )
             for n, result, limit in zip(chosen, results, limits, strict=True):
                 found[n] = [self._ids[token] for token in result.hypotheses[0][:limit]]
             if progress:
                 progress(len(found), len(sources))
         return [found[n] for n in range(len(sources))]
+
+    def greedy(self, sources: Sequence[Ids]) -> list[Ids]:
+        return self.search(sources, beam=1, shortlisted=False)
 
     def search_as_example(self, source: Ids) -> Ids:
         options = example_options(self.model)

@@ -27,6 +27,7 @@ class Exported:
         bytes: the size of the weights on disk.
         zero_heads: those that the runtime needed, in the place of pruned ones.
         expanded: whether compressed matrices had to be multiplied out.
+        shortlist: the subwords on the shortlist that the folder has; 0 if it has none.
     """
 
     folder: Path
@@ -35,6 +36,7 @@ class Exported:
     agreement: Agreement
     zero_heads: int
     expanded: bool
+    shortlist: int
 
     def __str__(self) -> str:
         sentences, same, difference = self.agreement
@@ -53,6 +55,11 @@ class Exported:
             lines.append(
                 "This runtime has no compressed matrices, so they were multiplied out, and are "
                 "as large as if they had never been compressed."
+            )
+        if self.shortlist:
+            lines.append(
+                f"It has a shortlist of {self.shortlist:,} subwords, which makes it faster only "
+                "if `translate_batch` is given use_vmap=True."
             )
         return "\n".join([*lines, f"It runs as {self.folder / example.EXAMPLE} shows."])
 
@@ -96,7 +103,8 @@ def export(
         check_example(ours, theirs, lines, draft)
     network, size = ours.adapter.network, (folder / runtime.weights).stat().st_size
     expanded = bool(tables_of(network) or packed_tables(network))
-    return Exported(folder, quantization, size, agreement, runtime.zero_heads(ours), expanded)
+    padding, listed = runtime.zero_heads(ours), len(ours.shortlist) * (to == "ctranslate2")
+    return Exported(folder, quantization, size, agreement, padding, expanded, listed)
 
 
 def check_request(to: str, quantization: Quantization, device: str) -> None:

@@ -63,10 +63,10 @@ class Transformers(Runtime):
         blocks = model.attentions().items()
         return sum((encoder if k == "enc" else decoder) - len(b.heads) for (k, _), b in blocks)
 
-    def search(self, sources: Sequence[Ids], beam: int) -> list[Ids]:
+    def greedy(self, sources: Sequence[Ids]) -> list[Ids]:
         limits = (1 + self.model.limit(len(ids)) for ids in sources)
         pairs = zip(sources, limits, strict=True)
-        return [self._generate(ids, num_beams=beam, max_length=limit) for ids, limit in pairs]
+        return [self._generate(ids, num_beams=1, max_length=limit) for ids, limit in pairs]
 
     def search_as_example(self, source: Ids) -> Ids:
         return self._generate(source)

@@ -54,6 +54,11 @@ class Portable(ABC):
         """The most tokens that an exported example writes for one line."""
         return int(min(LONGEST, self.adapter.positions(1) - 1))
 
+    @property
+    def shortlist(self) -> tuple[int, ...]:
+        """The target ids that CTranslate2 scores beside the source's own; none if it scores all."""
+        return self.adapter.conventions.shortlist
+
     def attentions(self) -> dict[Site, Any]:
         return self.adapter.attentions()
 

@@ -40,8 +40,8 @@ class Runtime(ABC):
         """The heads that it must add, and compute in vain."""
 
     @abstractmethod
-    def search(self, sources: Sequence[Ids], beam: int) -> list[Ids]:
-        """What `Translator.search` gives. A beam is ranked and ended by the library's own rules."""
+    def greedy(self, sources: Sequence[Ids]) -> list[Ids]:
+        """What `Translator.search` gives with a beam of 1, from the whole vocabulary."""
 
     @abstractmethod
     def search_as_example(self, source: Ids) -> Ids:

@@ -402,20 +402,21 @@ student_subjects:
     title: IWSLT15 en-vi
     model: iwslt15-en-vi-baseline
     corpus: iwslt15-en-vi
-    speed_updates: 2500
-    size_updates: 1000
+    taught: 80000
+    speed_updates: [2500, 1500, 1000]
+    size_updates: [700, 700, 700]
+    judged: true
   multi30k:
-    title: Multi30k
+    title: Multi30k v2
     model: multi30k-de-en-v2
     corpus: multi30k-de-en
-    speed_updates: 1500
-    size_updates: 1000
+    speed_updates: [1500, 1000, 1000]
+    size_updates: [1000, 1000, 1000]
   t5:
     title: T5-small
     model: {family: t5, name: google-t5/t5-small}
     corpus: wmt-en-de-48k
     taught: 4000
-    speed_updates: 100
-    size_updates: 0
+    speed_updates: [150, 100]
     sentences: 500
     timed_sentences: 50

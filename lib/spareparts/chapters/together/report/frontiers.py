@@ -16,7 +16,7 @@ from spareparts.report.figures import Drawing
 from spareparts.report.intervals import Interval, columns_of, percentiles
 from spareparts.report.labels import label_lines
 from spareparts.report.speed import gain
-from spareparts.report.theme import BLACK, GREY, PURPLE, colour, panels
+from spareparts.report.theme import BLACK, GREY, ORANGE, PURPLE, colour, panels
 
 LOWEST = -4
 """The change in BLEU below which a configuration is left out of view."""
@@ -29,9 +29,13 @@ STYLES = {
     "students": (colour("ours"), "o"),
     "int8 students": (PURPLE, "v"),
     "plain int8": (colour("ctranslate2"), "P"),
+    "shortlist": (ORANGE, "D"),
+    "both": (colour("ours"), "o"),
     "from scratch": (BLACK, "s"),
 }
-"""The first five share a panel, and so do the first and the last four."""
+"""The first five share a panel. Of the students' two, that of size has `students` and `bits only`,
+and that of speed `shortlist` and `both`, which are students with a shortlist.
+"""
 Models = Mapping[Any, Sequence[Record]]
 """Each model's tests and timings: the subject's own, then a rival's under its width or name."""
 
@@ -54,8 +58,7 @@ def draw_frontier(subjects: Mapping[str, Models], by_speed: bool) -> Drawing:
     for title, axes in each.items():
         models = subjects[title]
         base = levels(next(iter(models.values()))[0], "BLEU")[0]
-        dots = [dot for rival, own in models.items() for dot in _dots(own, base, rival)]
-        dots = [dot for dot in dots if dot.speed or not by_speed]
+        dots = [dot for rival, own in models.items() for dot in _dots(own, base, rival, by_speed)]
         best = _draw_dots(axes, dots, base[0], by_speed)
         draw_margin(axes, base[0])
         axes.axvline(0, color=GREY, lw=0.8, zorder=1)
@@ -89,6 +92,8 @@ def unbeaten(costs: Sequence[float], scores: Sequence[float]) -> list[int]:
 def _kind(configuration: Shrinking, rival: int | str) -> str:
     if rival:
         return "narrower" if isinstance(rival, int) else "from scratch"
+    if configuration.shortlist:
+        return "both" if configuration.rounds else "shortlist"
     if configuration.int8:
         return "int8 students" if configuration.rounds else "plain int8"
     if configuration.rounds:
@@ -100,8 +105,10 @@ def _kind(configuration: Shrinking, rival: int | str) -> str:
     return "fewer heads" if configuration.heads else "vocabulary"
 
 
-def _dots(records: Sequence[Record], base: np.ndarray, rival: int | str) -> list[Dot]:
-    """The configurations of one model, with the speeds that any timing among its records gives."""
+def _dots(
+    records: Sequence[Record], base: np.ndarray, rival: int | str, by_speed: bool
+) -> list[Dot]:
+    """One model's configurations: those that its records time, or those that differ in size."""
     timings = [record for record in records if isinstance(record.spec, Timing)]
     configurations = {
         c: p for record in records if record not in timings for c, p in points(record).items()
@@ -119,7 +126,13 @@ def _dots(records: Sequence[Record], base: np.ndarray, rival: int | str) -> list
             width,
         )
         for configuration, point in configurations.items()
+        if (configuration.label() in speeds if by_speed else not _only_searches(configuration))
     ]
+
+
+def _only_searches(configuration: Shrinking) -> bool:
+    """Whether it has another's weights, and differs in how it searches."""
+    return configuration.shortlist or bool(configuration.beam)
 
 
 def _draw_dots(axes: Axes, dots: Sequence[Dot], base: float, by_speed: bool) -> list[int]:

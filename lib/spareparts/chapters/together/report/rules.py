@@ -36,25 +36,26 @@ def _reach(interval: Interval) -> float:
     return (interval.high - interval.low) / 2
 
 
-CHECKS = [
-    Check(
-        Rule("BLEU of the uncompressed model", above=15, format=".1f"),
-        lambda found: uncompressed_bleu(found[-1][0]),
-    ),
-    Check(
-        Rule("half-width of the change in BLEU", below=1),
-        lambda found: _reach(only(found[-1][0]).interval),
-    ),
-    Check(
-        Rule("half-width of the change in speed (% of the speed)", below=10, format=".1f"),
-        lambda found: _speed_reach(*found[-1]),
-    ),
-]
-"""Of both targets, whose records end with a test and a timing.
+def checks(stage: int = -1) -> list[Check]:
+    """Of both targets, whose records have a test and a timing at this stage.
 
-The model must have a point to lose, a harmless cut must be able to pass, and the clock must be
-steady.
-"""
+    The model must have a point to lose, a harmless cut must be able to pass, and the clock must be
+    steady.
+    """
+    return [
+        Check(
+            Rule("BLEU of the uncompressed model", above=15, format=".1f"),
+            lambda found: uncompressed_bleu(found[stage][0]),
+        ),
+        Check(
+            Rule("half-width of the change in BLEU", below=1),
+            lambda found: _reach(only(found[stage][0]).interval),
+        ),
+        Check(
+            Rule("half-width of the change in speed (% of the speed)", below=10, format=".1f"),
+            lambda found: _speed_reach(*found[stage]),
+        ),
+    ]
 
 
 def _speed_reach(tested: Record, timing: Record) -> float:

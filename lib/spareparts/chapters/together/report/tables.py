@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from spareparts.chapters.together.students import StudentStudy
 from spareparts.experiments.shrinking.configuration import Shrinking
 from spareparts.records.record import Record
 from spareparts.report.choices import Point, judged, only, points, smallest
@@ -13,6 +14,7 @@ from spareparts.report.intervals import Interval, percentiles
 from spareparts.report.records import asked, evidence
 from spareparts.report.speed import gain, ratio
 from spareparts.report.tables import Row
+from spareparts.study.needs import Records
 
 
 def subject_row(check: Record, tested: Record) -> Row:
@@ -91,11 +93,11 @@ def scratch_rows(
 
 
 def target_row(aimed: Record, timing: Record) -> Row:
-    point, subwords = only(aimed), timing.values["subwords"]
+    point = only(aimed)
     return size_row(point) | {
         "change in BLEU": point.interval,
         "speed (%)": gain(timing, point.configuration.label()),
-        "length (%)": 100 * (subwords[point.configuration.label()] / max(1, subwords["whole"]) - 1),
+        "length (%)": _lengthening(timing, point.configuration),
     }
 
 
@@ -124,12 +126,39 @@ def speed_margins(aimed: Record, timing: Record, times: float) -> dict[str, Evid
 def student_rows(models: Mapping[str, Sequence[Record]]) -> Iterator[Row]:
     """Each configuration in CTranslate2 int8, of the subject and then of each named control."""
     base = levels(models[""][0], "BLEU")[0]
-    for name, (*tests, timing) in models.items():
-        for configuration, point in (each for test in tests for each in points(test).items()):
-            label = configuration.but(int8=False).label().replace("float16", "unpruned")
+    for name, (tested, timing) in models.items():
+        found = points(tested)
+        for form in (form for form in found if not form.shortlist):
+            listed = form.but(shortlist=True)
+            label = form.but(int8=False).label().replace("float16", "unpruned")
             yield {
                 "form": f"{name}, from scratch" if name else label,
-                "MB": point.bytes / 1e6,
-                "change in BLEU": percentiles(point.bleu - base),
-                "× as fast": ratio(timing, configuration.label()),
+                "MB": found[form].bytes / 1e6,
+                "change in BLEU": percentiles(found[form].bleu - base),
+                "× as fast": ratio(timing, form.label()),
+                "with shortlist: change": percentiles(found[listed].bleu - base),
+                "with shortlist: ×": ratio(timing, listed.label()),
+                "length (%)": _lengthening(timing, listed),
             }
+
+
+def training_minutes(subjects: Mapping[str, StudentStudy], records: Records) -> str:
+    """What the students for speed and each control took of the processor, where all are stored."""
+    sentences = []
+    for title, study in subjects.items():
+        last = study.lessons.student(study.fast()[-1].rounds)
+        made = [each for each in (*last.trainings(), last) if each != study.own.model]
+        groups = {"lessons and students": made} | {n: [t] for n, t in study.controls().items()}
+        if all(spec in records for specs in groups.values() for spec in specs):
+            minutes = (
+                f"{name} {sum(records[spec].provenance.cpu_seconds for spec in specs) / 60:,.0f}"
+                for name, specs in groups.items()
+            )
+            sentences.append(f"Minutes of processor time for {title}: {', '.join(minutes)}.")
+    return " ".join(sentences)
+
+
+def _lengthening(timing: Record, configuration: Shrinking) -> float:
+    """By how many percent its translations are longer than the reference model's."""
+    subwords = timing.values["subwords"]
+    return 100 * (subwords[configuration.label()] / max(1, subwords["whole"]) - 1)
