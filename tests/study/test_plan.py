@@ -34,10 +34,10 @@ def test_each_job_has_its_peak_beside_the_limit(tiny):
     _, *jobs, limit, _ = str(Plan([], specs, [], [], dict.fromkeys(specs, 9), peaks)).splitlines()
     assert [line.partition("9 seconds, ")[2] for line in jobs] == [
         "6.8 GB)",
-        "8.1 GB, over the limit)",
+        "8.1 GB, more than we plan for)",
         "memory unknown)",
     ]
-    assert limit.endswith("The limit is 8 GB.")
+    assert limit.endswith("We plan for up to 8 GB.")
 
 
 def test_a_long_plan_is_in_gpu_hours_and_says_what_it_assumes(tiny):

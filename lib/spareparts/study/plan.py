@@ -9,7 +9,7 @@ from spareparts.records.keys import essentials
 from spareparts.records.spec import Fitting, Spec, flattened
 
 JOB_BYTES = 8e9
-"""The limit for a job's memory. So much is set aside for each, when their number is not given."""
+"""The memory that is set aside for each job, when their number is not given."""
 GPU_CORES = 100
 """The cores whose work one GPU is assumed to do. It has not been measured."""
 LONG_SECONDS = 7 * 86_400
@@ -123,7 +123,7 @@ class Plan:
                 f"A GPU is assumed to do the work of {GPU_CORES} cores, which was not measured."
             )
         lines.append(
-            f"Each job's memory is its expected peak. The limit is {JOB_BYTES / 1e9:g} GB."
+            f"Each job's memory is its expected peak. We plan for up to {JOB_BYTES / 1e9:g} GB."
         )
         lines += [f"To download: {_with_size(each)}" for each in self.downloads] or ["No download."]
         return "\n".join(lines)
@@ -143,4 +143,4 @@ class Plan:
     def _memory(self, spec: Spec) -> str:
         if (peak := self.peaks.get(spec)) is None:
             return "memory unknown"
-        return f"{peak / 1e9:.1f} GB" + ", over the limit" * (peak > JOB_BYTES)
+        return f"{peak / 1e9:.1f} GB" + ", more than we plan for" * (peak > JOB_BYTES)
