@@ -18,6 +18,15 @@ def by_onednn(y):
     return "Affine" in y._base.grad_fn.name()
 
 
+@pytest.mark.parametrize("capability", ["AVX2", "AVX512"])
+@pytest.mark.parametrize("widths", [(128, 80), (80, 128)])
+def test_summed_outer_products_are_the_same_by_either_library(monkeypatch, capability, widths):
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: capability)
+    left, right = (torch.randn(301, width) for width in widths)
+    found = products.summed_outer(left, right)
+    torch.testing.assert_close(found, left.T @ right, rtol=1e-4, atol=1e-4)
+
+
 @pytest.mark.parametrize("bias", [True, False])
 @pytest.mark.parametrize("sizes", [(128, 80), (80, 128)])
 @pytest.mark.parametrize("rows", [(301,), (7, 43)])

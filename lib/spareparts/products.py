@@ -41,7 +41,13 @@ def product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
 
 
 def summed_outer(left: Tensor, right: Tensor) -> Tensor:
-    """`left.T @ right`. oneDNN copies a transposed first factor, so the smaller goes first."""
+    """`left.T @ right`.
+
+    oneDNN copies a transposed first factor, so the smaller goes first. Only with AVX-512 does it
+    win that time back.
+    """
+    if torch.backends.cpu.get_cpu_capability() != "AVX512":
+        return left.T @ right
     if left.size(1) <= right.size(1):
         return product(left.T, right.T)
     return product(right.T, left.T).T

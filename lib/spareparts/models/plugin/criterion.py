@@ -41,11 +41,12 @@ class SmoothedLoss(torch.autograd.Function):
         by_states, by_table = torch.empty_like(states), torch.zeros_like(table)
         nll, log_totals = states.new_zeros(()), states.new_zeros(())
         words = table.to(precision)
+        by_column = words.T.contiguous().T  # the same numbers, in the faster order for the logits
         for x, wanted, by_x in zip(
             *(t.split(ROWS) for t in (states.to(precision), targets, by_states)), strict=True
         ):
             rows = torch.arange(len(x))
-            logits = product(x, words)
+            logits = product(x, by_column)
             by_logits = logits.softmax(dim=1)
             log_total = logits.amax(dim=1).float() - by_logits.amax(dim=1).float().log()
             nll += (log_total - logits[rows, wanted]).sum()
