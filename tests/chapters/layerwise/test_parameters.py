@@ -2,6 +2,7 @@ from spareparts.chapters.baselines.parameters import BaselineParameters
 from spareparts.chapters.layerwise.parameters import LayerwiseParameters
 from spareparts.chapters.layerwise.study import family
 from spareparts.study.parameters import validate
+from spareparts.study.store import Store
 
 
 def studies(**changes):
@@ -43,3 +44,18 @@ def test_a_shorter_budget_has_one_seed_and_a_decay_of_its_own():
         assert [each.updates * 4 / recipes[-1].updates for each in recipes] == [1, 2, 4]
         assert {(each.stop_after, each.dropout) for each in recipes} == {(None, dropout)}
     assert [len(rows) for rows in iwslt.budgets().values()] == [1, 1]
+
+
+def test_the_short_recipe_keeps_its_published_runs_beside_any_subject():
+    changes = {"subjects": "multi30k-v2", "short_recipe": "multi30k,iwslt", "width": 64}
+    p = validate(LayerwiseParameters, changes | {"rate_factors.coordinated": 2, "budgets": "0.5"})
+    for study in p.short_studies().values():
+        rows = [*study.rows().values(), *study.budgets()["coordinated"]]
+        assert all(Store.published().find(row[0]["training"]) for row in rows)
+    assert list(p.short_studies()) == ["Multi30k", "IWSLT14 sample"]
+    assert p.but(subjects=("iwslt",)).short_studies() == p.but(corpus="toy").short_studies() == {}
+
+
+def test_a_subject_that_muon_trains_has_no_lstms():
+    (study,) = studies(subjects="multi30k-v2")
+    assert (study.lstms(), list(study.trials())) == ({}, ["transformer", "coordinated"])

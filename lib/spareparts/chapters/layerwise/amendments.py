@@ -1,6 +1,6 @@
 """The earlier rules of the claims on layer-wise coordination, oldest first."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -15,7 +15,7 @@ from spareparts.chapters.layerwise.report.comparison import (
 )
 from spareparts.chapters.layerwise.report.judging import FAIR, Case, contrast
 from spareparts.chapters.layerwise.study import BASELINE, COORDINATED
-from spareparts.report.claims import CHECK_ADDED, Amendment, Evidence, Findings, Rule
+from spareparts.report.claims import CHECK_ADDED, Amendment, Check, Evidence, Findings, Rule
 from spareparts.report.intervals import seed_interval
 
 
@@ -76,6 +76,22 @@ def _spread_over_seeds(weigh: Callable[[Any], Findings]) -> Amendment:
         after_results=True,
         weigh=weigh,
     )
+
+
+def moved(
+    earlier: Sequence[Amendment], checks: Sequence[Check], short: Sequence[str]
+) -> Sequence[Amendment]:
+    """A claim's amendments, in a run that shows its first subjects only as `short` ones."""
+    if not short:
+        return earlier
+    move = Amendment(
+        old="The claim is judged on models of the short recipe.",
+        new="It is judged on models of the longer recipe. The ablations have half of its updates.",
+        reason="The short recipe leaves its models under-trained, and fails to train 6 + 6 layers.",
+        after_results=True,
+        checks=checks,
+    )
+    return [replace(each, on=short) for each in (*earlier, move)]
 
 
 L1 = [

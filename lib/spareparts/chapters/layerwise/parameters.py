@@ -22,10 +22,23 @@ class Factors(Frozen):
     coordinated_lstm: Factor
 
 
+SHORT_RECIPE = {
+    "rate_factors": dict.fromkeys(Factors.model_fields, 1),
+    "coordinated_dropout": None,
+    "trial_factors": (0.5, 1),
+    "trial_dropouts": (),
+    "trial_budget": 1 / 3,
+    "budgets": (1,),
+    "ablation_budget": 1,
+}
+"""How the subjects of the short recipe were tuned and trained."""
+
+
 class LayerwiseParameters(TrainingParameters):
     """Their types and published values. The notebook's first cell says what each one means."""
 
     subjects: Some[BaselineName] = ("multi30k", "iwslt")
+    short_recipe: tuple[BaselineName, ...] = ()
     rate_factors: Factors = Factors(transformer=1, coordinated=1, lstm=1, coordinated_lstm=1)
     coordinated_dropout: Share | None = None
     tuned: tuple[Family, ...] = ("transformer", "coordinated", "lstm", "coordinated_lstm")
@@ -43,3 +56,10 @@ class LayerwiseParameters(TrainingParameters):
 
     def studies(self) -> dict[str, Study]:
         return {subject.title: Study(subject, self) for subject in self.baselines()}
+
+    def short_studies(self) -> dict[str, Study]:
+        """Those of `short_recipe` as published; none if one is a subject, or on another corpus."""
+        if self.corpus or not self.short_recipe or {*self.short_recipe} & {*self.subjects}:
+            return {}
+        fixed = LayerwiseParameters.model_validate(SHORT_RECIPE | {"subjects": self.short_recipe})
+        return fixed.studies()

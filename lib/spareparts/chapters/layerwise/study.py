@@ -26,6 +26,8 @@ class Trial(NamedTuple):
 
     factor: float
     dropout: float
+    used: bool = False
+    """Whether the family is trained with these."""
 
 
 @dataclass(frozen=True)
@@ -99,8 +101,7 @@ class Study:
         }
 
     def lstms(self) -> dict[str, SeedSpecs]:
-        plain, shared = self._lstms()
-        return {"LSTM": self.row(plain), "coordinated LSTM": self.row(shared)}
+        return {name: self.row(model) for name, model in self._lstms().items()}
 
     def trials(self) -> dict[str, dict[Trial, Likelihood]]:
         """For each tuned family: every factor at the first dropout, then the other dropouts."""
@@ -109,29 +110,27 @@ class Study:
         tried += [Trial(1, dropout) for dropout in others]
         return {
             family(model): {
-                trial: self._with(model, trial)
+                trial._replace(used=trial == self.setting(model)): self._with(model, trial)
                 .shortened(self.p.trial_budget)
                 .validation(TRIAL_SEED)
                 for trial in tried
             }
-            for model in (self.subject.model, self.coordinated(), *self._lstms())
+            for model in (self.subject.model, self.coordinated(), *self._lstms().values())
             if family(model) in self.p.tuned
         }
 
     def _with(self, model: Model, trial: Trial) -> Baseline:
-        """An LSTM has no matrices for Muon, so it can only follow a subject that Adam trains."""
         recipe = self.subject.recipe
-        if isinstance(model, Lstm) and recipe.optimiser == "muon":
-            raise UserError(
-                f"{self.subject.title} is trained by Muon, which is not for LSTMs. Add "
-                "-p lstms false -p tuned transformer,coordinated."
-            )
         tuned = recipe.but(learning_rate=recipe.learning_rate * trial.factor, dropout=trial.dropout)
         return self.subject.but(model=model, recipe=tuned)
 
-    def _lstms(self) -> tuple[Model, Model]:
+    def _lstms(self) -> dict[str, Model]:
+        """None if Muon trains the subject, since an LSTM has no matrices for it."""
+        if self.subject.recipe.optimiser == "muon":
+            return {}
         plain = Lstm(layers=self.subject.model.layers, width=self.subject.model.width)
-        return plain, _matched(plain.but(shared=True, aligned=True), plain)
+        shared = _matched(plain.but(shared=True, aligned=True), plain)
+        return {"LSTM": plain, "coordinated LSTM": shared}
 
 
 def family(model: Model) -> str:

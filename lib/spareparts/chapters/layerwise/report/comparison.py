@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from spareparts.chapters.layerwise.study import Study, Trial
+from spareparts.chapters.layerwise.study import Trial
 from spareparts.evaluation import scores
 from spareparts.records.costs import arithmetic
 from spareparts.records.record import Record
@@ -95,7 +95,7 @@ def rows(designs: Mapping[str, Runs]) -> Iterator[Row]:
         yield row
 
 
-def trial_rows(trials: Mapping[str, Mapping[Trial, Record]], study: Study) -> Iterator[Row]:
+def trial_rows(trials: Mapping[str, Mapping[Trial, Record]]) -> Iterator[Row]:
     """Each family's loss in each trial, and whether the study uses that trial's settings."""
     for family, records in trials.items():
         losses = {trial: _resampled(record, "loss") for trial, record in records.items()}
@@ -108,5 +108,5 @@ def trial_rows(trials: Mapping[str, Mapping[Trial, Record]], study: Study) -> It
                 "dropout": f"{trial.dropout:g}",
                 "loss": found[0],
                 "above the best": None if found is best else percentiles(found - best),
-                "used": trial == study.setting(training.model),
+                "used": trial.used,
             }
