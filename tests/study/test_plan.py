@@ -1,3 +1,4 @@
+from spareparts.chapters.layerwise.specs import TimeDesigns
 from spareparts.data.registry import download_sizes, registry
 from spareparts.experiments.scoring import Translate
 from spareparts.models import published
@@ -26,6 +27,12 @@ def test_a_job_is_told_from_what_is_stored_by_as_little_as_will_do(tiny):
 
     assert marks(greedy) == [" [beam=5]", " [beam=1]"]
     assert marks(greedy, short) == ["", " [beam=1]", " [length_penalty=0.5]"]
+
+
+def test_jobs_on_lists_of_models_are_told_apart_by_one_field(tiny):
+    timing = TimeDesigns(models=[tiny, tiny], updates=1, beam=1, sentences=1, repeats=2)
+    other = timing.but(models=[tiny, tiny.but(subwords=77)])
+    assert names_of([timing, other])[other] == f"{other.title()} [models.2.subwords=77]"
 
 
 def test_each_job_has_its_peak_beside_the_limit(tiny):

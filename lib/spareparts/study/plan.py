@@ -55,7 +55,14 @@ def _with_size(download: str) -> str:
 
 
 def _spelt(fields: Mapping[str, object]) -> dict[str, str]:
-    return {name: json.dumps(v, ensure_ascii=False) for name, v in flattened(fields).items()}
+    """Each field's value as JSON. A list of nested values is opened, as in `models.1.seed`."""
+    spelt = {}
+    for name, value in flattened(fields).items():
+        if isinstance(value, list) and any(isinstance(item, Mapping) for item in value):
+            spelt |= _spelt({f"{name}.{n}": item for n, item in enumerate(value, 1)})
+        else:
+            spelt[name] = json.dumps(value, ensure_ascii=False)
+    return spelt
 
 
 def _telling(rows: list[dict[str, str]]) -> list[str]:
