@@ -56,7 +56,7 @@ def _with_size(download: str) -> str:
 
 def _spelt(fields: Mapping[str, object]) -> dict[str, str]:
     """Each field's value as JSON. A list of nested values is opened, as in `models.1.seed`."""
-    spelt = {}
+    spelt: dict[str, str] = {}
     for name, value in flattened(fields).items():
         if isinstance(value, list) and any(isinstance(item, Mapping) for item in value):
             spelt |= _spelt({f"{name}.{n}": item for n, item in enumerate(value, 1)})
