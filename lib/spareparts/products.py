@@ -21,8 +21,13 @@ KERNELS = 64
 """How many of oneDNN's kernels are kept, where its own default is 1,024. Each is for one shape, and
 nearly every batch brings new ones. Keeping more gains no speed, and doubles a training's memory.
 """
-for _cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):  # its own, and PyTorch's
-    os.environ.setdefault(_cache, str(KERNELS))
+
+
+@cache
+def _limit_caches() -> None:
+    """They are sized at first use. A job's worker replaces its environment after its imports."""
+    for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(name, str(KERNELS))
 
 
 @cache
@@ -99,6 +104,7 @@ class _Affine(torch.autograd.Function):
 
 
 def _suits_onednn(x: Tensor, weight: Tensor) -> bool:
+    _limit_caches()  # before any product, since those in bfloat16 are oneDNN's too
     if x.dim() < 2 or x.numel() * len(weight) < least_work():
         return False
     plain = x.is_cpu and x.dtype == weight.dtype == torch.float32
