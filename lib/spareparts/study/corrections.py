@@ -33,7 +33,8 @@ def _mislabelled(spec: Spec) -> bool:
     """Whether it takes a classifier as it comes. Version 0.1.0 matched its labels by position."""
     if isinstance(spec, Fitting) or spec.trainings() or SAME_LABELS.issuperset(spec.pretrained()):
         return False
-    return any(open_corpus(corpus).kind == "labelled" for corpus, _ in spec.splits())
+    # A language model may have its words counted on labelled text too, beside other text.
+    return {open_corpus(corpus).kind for corpus, _ in spec.splits()} == {"labelled"}
 
 
 def _misjudged(corpus: Corpus, split: str) -> bool:
