@@ -20,11 +20,11 @@ from spareparts.evaluation.decoding import batches, beam_search, greedy_search
 from spareparts.models.fairseq.layout import SUBWORD_FILES
 from spareparts.models.network.base import Network
 from spareparts.models.network.packing import Batch
-from spareparts.models.network.shape import Optioned
 from spareparts.models.network.vocabulary import Vocabulary
 from spareparts.models.paragraphs import PARAGRAPH, joined, parts_of
 from spareparts.models.preparation import is_tokenised, moses_for, sentence_length
 from spareparts.models.runtime import choose_device
+from spareparts.records.spec import Optioned
 
 LIMIT = 200
 """A translation stops at this many subwords, as in fairseq, or at twice its source's if more."""

@@ -9,7 +9,13 @@ from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeVar
 
-from pydantic import BaseModel, ConfigDict, NonNegativeInt
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    NonNegativeInt,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+)
 
 from spareparts.errors import UserError
 from spareparts.files import PACKAGE
@@ -43,6 +49,18 @@ class Frozen(BaseModel):
     def uses(self) -> tuple[Entry[Any], ...]:
         """The registered things that it and its fields name. A class that names one adds it."""
         return tuple(entry for part in parts(tuple(dict(self).values())) for entry in part.uses())
+
+
+class Optioned(Frozen):
+    """Its `options` are written only where they are used, so that older hashes stay the same."""
+
+    options: ClassVar[tuple[str, ...]]
+
+    @model_serializer(mode="wrap")
+    def _without_unused(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        fields = type(self).model_fields
+        unused = {name for name in self.options if getattr(self, name) == fields[name].default}
+        return {name: value for name, value in dump(self).items() if name not in unused}
 
 
 def parts(value: object) -> Iterator[Frozen]:

@@ -31,7 +31,7 @@ class Ladders(Frozen):
     A third of the layers saves as much time as half of the heads, and is easier to make up for.
     """
 
-    speed: tuple[Cut, ...] = (
+    speed: Some[Cut] = (
         Cut(layers=33),
         Cut(layers=33, heads=50),
         Cut(layers=67, heads=50),

@@ -193,7 +193,8 @@ class ShrinkSearch(ShrinkSpecs):
         timing = START + sentence * min(pairs, p.timed_sentences) * p.repeats * 4
         remaking = 0 if self._for_speed or not self.has_train else REMAKING * judging
         ending = 2 * (START + remaking) + 3 * sentence * tested + timing * (1 + self._for_speed)
-        ending += (START + 2 * judging) * (self._for_speed and bool(self.text))  # the shortlist
+        if self._for_speed and self.text and p.distil_updates:  # the shortlist
+            ending += START + 2 * judging
         distilling = rehearsal.values.get("seconds", {})
         ending += 2 * p.finetune_updates * distilling.get("update", 0)
         ending += REPORT * max(1, judging / max(1, check.provenance.cpu_seconds))

@@ -7,6 +7,7 @@ from typing import Any
 from spareparts.data.corpus import open_corpus
 from spareparts.experiments.shrinking.configuration import Shrinking
 from spareparts.experiments.shrinking.specs import (
+    TIMED_BATCH,
     KeepShrunk,
     Shrink,
     Teach,
@@ -16,9 +17,6 @@ from spareparts.experiments.shrinking.specs import (
 from spareparts.records.sample import Sample
 from spareparts.study.own_parameters import MOST_COUNTED, Own
 from spareparts.study.shrinking_parameters import ShrinkParameters
-
-TIMED_BATCH = 50
-"""The sentences in each turn of a timing."""
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from spareparts.chapters.together.parameters import TogetherParameters
 from spareparts.chapters.together.students import TEACHING
 from spareparts.experiments.shrinking.specs import LESSON_TOKENS
 from spareparts.records.costs import arithmetic
+from spareparts.study.footprint import tokens_in
 
 
 def test_together_shrinks_the_very_models_that_layerwise_releases():
@@ -16,11 +17,14 @@ def test_together_shrinks_the_very_models_that_layerwise_releases():
     assert [study.own.model for study in TogetherParameters().studies().values()] == released
 
 
-def test_each_control_gets_the_arithmetic_of_the_lessons_and_the_students():
-    (study,) = TogetherParameters(distilled=["multi30k"]).student_studies().values()
+@pytest.mark.parametrize("students", [{}, {"speed": [{"layers": 50}]}])
+def test_each_control_gets_the_arithmetic_of_the_lessons_and_the_students(students):
+    p = TogetherParameters(distilled=["multi30k"], students=students)
+    (study,) = p.student_studies().values()
     teacher, (last,) = study.own.model, study.fast()[-1:]
     learnt = sum(each.updates for each in last.rounds) * LESSON_TOKENS
-    spent = arithmetic(teacher.model, teacher.subwords) * (learnt + TEACHING * 29_000)
+    taught = TEACHING * tokens_in("multi30k-de-en", "train")
+    spent = arithmetic(teacher.model, teacher.subwords) * (learnt + taught)
     for control in study.controls().values():
         tokens = control.recipe.updates * control.recipe.tokens_per_update
         assert arithmetic(control.model, control.subwords) * tokens == pytest.approx(spent, 1e-3)

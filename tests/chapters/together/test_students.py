@@ -14,6 +14,8 @@ from spareparts.data.corpus import open_corpus
 from spareparts.evaluation.outcomes import from_arrays
 from spareparts.experiments.context import Context
 from spareparts.experiments.shrinking.shrinker import in_int8
+from spareparts.experiments.shrinking.specs import TIMED_BATCH
+from spareparts.experiments.stopwatch import in_batches
 from spareparts.files import project_root
 from spareparts.models.folder import open_translator
 from spareparts.models.huggingface.t5 import T5
@@ -120,9 +122,10 @@ def test_for_speed_the_model_that_is_written_is_the_one_that_was_tested(
     assert Record.load(lessons).values["items"] <= 20
     assert Record.load(lessons).values["shortlist"] == len(model.conventions.shortlist)
     task, engine = model.task(kept.spec.of.sample), in_int8(model, torch.device("cpu"))
-    assert (
-        task.scorer.bleu(engine.translate(task.sources, 2)) == from_arrays(kept.arrays).score[1]
-    ).all()
+    found = [
+        line for part in in_batches(task.sources, TIMED_BATCH) for line in engine.translate(part, 2)
+    ]
+    assert (task.scorer.bleu(found) == from_arrays(kept.arrays).score[1]).all()
     assert (engine.bytes, len(model.network.decoder.layers)) == (
         kept.values["points"][0]["bytes"],
         1,

@@ -52,6 +52,12 @@ def test_a_configuration_is_saved_at_its_stated_size_and_reloads_exactly(
     assert again.model.output.weight is again.model.encoder.embed_tokens.weight
 
 
+def test_a_shortlist_from_an_earlier_shrinking_is_not_handed_on(spec, context):
+    shrinker = Shrinker(spec, context)
+    shrinker.original.conventions = shrinker.original.conventions.but(shortlist=[7, 8])
+    assert shrinker.shrink(Shrinking(bits=8)).conventions.shortlist == ()
+
+
 def test_a_packed_model_can_be_pruned_again_and_what_changed_is_saved_whole(
     spec, context, tmp_path
 ):

@@ -9,7 +9,6 @@ from typing import Annotated
 from pydantic import PositiveInt
 
 from spareparts.chapters.together.report import rules
-from spareparts.data.corpus import open_corpus
 from spareparts.experiments.pretrained import Pretrained
 from spareparts.experiments.shrinking.configuration import INT8, SHORTLISTED, Round, Shrinking
 from spareparts.experiments.shrinking.specs import LESSON_TOKENS, Shrink, Teach
@@ -17,15 +16,15 @@ from spareparts.records.costs import arithmetic
 from spareparts.records.spec import Frozen, Spec
 from spareparts.records.training import Train, Transformer
 from spareparts.study.catalogue import baseline_named, from_profiles
+from spareparts.study.footprint import tokens_in
 from spareparts.study.needs import Needs, Records
 from spareparts.study.own_parameters import Own
 from spareparts.study.parameters import Some, one_of
 from spareparts.study.shrinking_specs import ShrinkSpecs
 
 NARROWER_BEAMS = (2, 1)
-TEACHING = 17
-"""A sentence's lesson, two passes forward over some 25 subwords, costs as much as training on so
-many subwords."""
+TEACHING = 2 / 3
+"""What a lesson, which is two passes forward, costs beside training on the same text."""
 
 
 class Subject(Frozen):
@@ -143,8 +142,9 @@ class StudentStudy(ShrinkSpecs):
 
         A round is counted at the teacher's size, which errs on the control's side.
         """
-        taught = self.lessons.text.size or open_corpus(self.own.corpus).rough_size("train")
-        tokens = TEACHING * taught + LESSON_TOKENS * sum(self.subject.speed_updates)
+        taught = tokens_in(self.own.corpus, "train", self.lessons.text.size)
+        learnt = LESSON_TOKENS * sum(each.updates for each in self.fast()[-1].rounds)
+        tokens = TEACHING * taught + learnt
         cheaper = arithmetic(teacher.model, teacher.subwords) / arithmetic(shape, teacher.subwords)
         updates = math.ceil(tokens * cheaper / teacher.recipe.tokens_per_update)
         recipe = teacher.recipe.but(

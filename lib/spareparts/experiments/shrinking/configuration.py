@@ -1,19 +1,17 @@
 """What may be done to a translator to make it smaller or faster."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import (
     Field,
     NonNegativeInt,
-    SerializerFunctionWrapHandler,
-    model_serializer,
     model_validator,
 )
 
 from spareparts.checks import Beam
 from spareparts.experiments.measuring import Rate
 from spareparts.methods import PackedBits
-from spareparts.records.spec import Frozen
+from spareparts.records.spec import Frozen, Optioned
 
 STEP = 10
 """Heads go in steps of so many percent."""
@@ -46,8 +44,10 @@ class Round(Frozen):
     updates: NonNegativeInt
 
 
-class Shrinking(Frozen):
+class Shrinking(Optioned):
     """What is done to a model. Whatever is not packed is stored in float16."""
+
+    options = ("rounds", "int8", "shortlist", "beam")
 
     heads: Annotated[int, Field(ge=0, le=90, multiple_of=STEP)] = 0
     """The percent removed, by recomputed importance and with a repair after each step."""
@@ -86,13 +86,6 @@ class Shrinking(Frozen):
         if self.rounds and (self.heads or self.vocabulary):
             raise ValueError("a student's rounds take the place of heads and vocabulary")
         return self
-
-    @model_serializer(mode="wrap")
-    def _without_unused(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        """The last four fields are written only where they are used."""
-        optional = ("rounds", "int8", "shortlist", "beam")
-        unused = {name for name in optional if not getattr(self, name)}
-        return {name: value for name, value in dump(self).items() if name not in unused}
 
 
 INT8, SHORTLISTED = Shrinking(int8=True), Shrinking(int8=True, shortlist=True)

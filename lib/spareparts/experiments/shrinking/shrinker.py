@@ -13,7 +13,8 @@ from spareparts.evaluation.outcomes import Outcome
 from spareparts.experiments.context import Context
 from spareparts.experiments.matrices import matrices_of
 from spareparts.experiments.shrinking.configuration import STEP, Shrinking
-from spareparts.experiments.shrinking.specs import SHORTLIST, OnForms, OnShrunk
+from spareparts.experiments.shrinking.specs import SHORTLIST, TIMED_BATCH, OnForms, OnShrunk
+from spareparts.experiments.stopwatch import in_batches
 from spareparts.groupreduce.budgets import FLOAT32
 from spareparts.groupreduce.compression import score
 from spareparts.groupreduce.scores import Scores
@@ -83,7 +84,9 @@ class Shrinker:
         if configuration.int8:
             runner = in_int8(runner, self._context.device)
             sizes["bytes"] = runner.bytes
-        score = task.scorer.bleu(runner.translate(task.sources, beam))
+        # A shortlist grows by the subwords of a whole batch, so it is scored as it is timed.
+        parts = in_batches(task.sources, TIMED_BATCH) if configuration.shortlist else [task.sources]
+        score = task.scorer.bleu([line for part in parts for line in runner.translate(part, beam)])
         form = configuration.model_dump(mode="json")
         return Outcome(score, task.measure(small, "loss")), {"form": form, **sizes}
 
@@ -114,9 +117,10 @@ class Shrinker:
             while len(self._pruned) <= configuration.heads // STEP:
                 self._pruned.append(copy.deepcopy(next(self._steps)[0]))
             small = copy.deepcopy(self._pruned[configuration.heads // STEP])
+        listed = []  # one that the model came with was chosen for other text
         if configuration.shortlist and spec.lessons:
             listed = json.loads((self._context.models[spec.lessons] / SHORTLIST).read_bytes())
-            small.conventions = small.conventions.but(shortlist=listed)
+        small.conventions = small.conventions.but(shortlist=listed)
         return small
 
     @cached_property

@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 
 LEARNING_RATE, LESSON_TOKENS = 0.003, 1024
 """Of every student that a configuration names. They are part of what those records mean."""
+TIMED_BATCH = 50
+"""The sentences that are translated together in a timing."""
 SHORTLIST = "shortlist.json"
 """Beside the lessons: the target ids that their teacher needs."""
 

@@ -8,6 +8,7 @@ from spareparts.experiments.context import Context, each
 from spareparts.experiments.shrinking.specs import LESSON_TOKENS, SHORTLIST, Teach
 from spareparts.experiments.stopwatch import in_batches
 from spareparts.models.distillation import save_lessons, teach
+from spareparts.models.export.engine import obstacle
 from spareparts.models.export.portable import portable
 from spareparts.models.export.shortlist import choose_shortlist
 from spareparts.models.tasks.translation import TranslationAdapter
@@ -38,7 +39,7 @@ def run(spec: Teach, context: Context) -> Measurement:
     lessons = [lesson for part in made for lesson in part]
     (scratch := context.cleared("lessons")).mkdir()
     save_lessons(lessons, scratch / WEIGHTS)
-    shortlist = choose_shortlist(portable(teacher), lessons)
+    shortlist = () if obstacle(teacher) else choose_shortlist(portable(teacher), lessons)
     (scratch / SHORTLIST).write_text(json.dumps(shortlist))
     taught = sum(len(lesson.examples) for lesson in lessons)
     counts = {"lessons": len(lessons), "items": taught, "shortlist": len(shortlist)}

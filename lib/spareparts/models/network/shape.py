@@ -1,18 +1,16 @@
 """Everything that decides a network's parameters and function, as validated, typed fields."""
 
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Literal
 
 from pydantic import (
     Field,
     NonNegativeInt,
     PositiveInt,
-    SerializerFunctionWrapHandler,
-    model_serializer,
     model_validator,
 )
 
 from spareparts.models.network.vocabulary import EOS, PAD, UNK
-from spareparts.records.spec import Frozen
+from spareparts.records.spec import Frozen, Optioned
 from spareparts.records.training import Coordinated, Lstm, Tied
 
 POSITIONS = 1024
@@ -26,18 +24,6 @@ def _check_tables(shape: "AnyShape") -> "AnyShape":
     if shape.tied == "all" and shape.encoder.vocabulary != shape.decoder.vocabulary:
         raise ValueError("sharing all embeddings needs one dictionary for both languages")
     return shape
-
-
-class Optioned(Frozen):
-    """Its `options` are written only where they are used, so a plain model's hash is stable."""
-
-    options: ClassVar[tuple[str, ...]]
-
-    @model_serializer(mode="wrap")
-    def _without_unused(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        fields = type(self).model_fields
-        unused = {name for name in self.options if getattr(self, name) == fields[name].default}
-        return {name: value for name, value in dump(self).items() if name not in unused}
 
 
 class Tokens(Frozen):
