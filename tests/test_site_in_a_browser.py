@@ -15,8 +15,9 @@ from playwright.sync_api import sync_playwright
 
 from spareparts import __version__
 from spareparts.files import project_root
-from spareparts.study import readme, running
-from spareparts.study.addresses import BASE_URL
+from spareparts.study import running
+from spareparts.study.site import readme
+from spareparts.study.site.addresses import BASE_URL
 from spareparts.study.store import Store
 
 CHROMIUM = shutil.which("chromium")

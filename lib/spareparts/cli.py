@@ -76,7 +76,7 @@ def book(
 
     running.book(root := checkout(), Store.published(root), out, draft=draft)
     if readme:
-        from spareparts.study.readme import refresh
+        from spareparts.study.site.readme import refresh
 
         refresh(root, out)
 

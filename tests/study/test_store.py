@@ -24,8 +24,9 @@ from spareparts.records.keys import key
 from spareparts.records.record import EarlierWork
 from spareparts.records.sample import Sample
 from spareparts.report.origin import Origin
-from spareparts.study import local, provenance
-from spareparts.study.job import Reading
+from spareparts.study import provenance
+from spareparts.study.executors import local
+from spareparts.study.executors.job import Reading
 from spareparts.study.options import Options
 from spareparts.study.store import Store
 

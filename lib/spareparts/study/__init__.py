@@ -1,1 +1,1 @@
-"""Running chapters: parameters, profiles, the store, executors and the site."""
+"""Running chapters: parameters, profiles, the store, planning, executors and the site."""

@@ -15,7 +15,7 @@ from spareparts.records.spec import Fitting, flattened
 from spareparts.report.measurements import scored
 from spareparts.report.tables import as_text
 from spareparts.study.needs import Find, Needs, gather_all
-from spareparts.study.plan import names_of
+from spareparts.study.planning.plan import names_of
 from spareparts.study.settings import spell
 from spareparts.study.values import parse_list
 

@@ -24,9 +24,9 @@ from spareparts.files import PACKAGE
 from spareparts.records.spec import Fitting
 from spareparts.registry import MAIN, REGISTRIES
 from spareparts.report.exhibits import Output
+from spareparts.study.executors.parcel import Parcel
 from spareparts.study.needs import Needs, Records
 from spareparts.study.parameters import explain
-from spareparts.study.parcel import Parcel
 from spareparts.study.settings import Settings
 
 if TYPE_CHECKING:

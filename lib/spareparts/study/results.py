@@ -22,7 +22,7 @@ from spareparts.report.measurements import METRICS, points, scored
 from spareparts.report.tables import OTHERS, Row, as_text
 from spareparts.study.corrections import correction
 from spareparts.study.parameters import check_names
-from spareparts.study.plan import names_of
+from spareparts.study.planning.plan import names_of
 
 WORDS = "what was measured"
 

@@ -14,16 +14,16 @@ from typing import Any
 from spareparts.errors import UserError
 from spareparts.files import workspace
 from spareparts.study import kernels
-from spareparts.study.budget import budget
-from spareparts.study.destination import check_destination
 from spareparts.study.grid import combinations, compare
 from spareparts.study.needs import Find, Needs, gather_all, satisfy
 from spareparts.study.notebooks import Notebook, choose, find_notebooks
 from spareparts.study.outline import Outline
 from spareparts.study.parameters import check_names
-from spareparts.study.plan import Plan
+from spareparts.study.planning.budget import budget
+from spareparts.study.planning.plan import Plan
 from spareparts.study.settings import PUBLISHED, spell
-from spareparts.study.site import Site
+from spareparts.study.site.building import Site
+from spareparts.study.site.destination import check_destination
 from spareparts.study.store import Store
 
 Planned = dict[Notebook, kernels.Result]

@@ -20,7 +20,7 @@ from spareparts.report.speed import ratio
 from spareparts.study.first_look import first_look
 from spareparts.study.needs import Needs, Records, satisfy
 from spareparts.study.parameters import validate
-from spareparts.study.plan import duration
+from spareparts.study.planning.plan import duration
 from spareparts.study.shrinking_parameters import ShrinkParameters
 from spareparts.study.shrinking_search import ShrinkSearch
 from spareparts.study.store import Store

@@ -25,11 +25,11 @@ from spareparts.records.record import Record, record_name
 from spareparts.records.spec import Fitting, Spec
 from spareparts.report.privacy import is_private
 from spareparts.study import provenance
-from spareparts.study.estimates import Estimates
-from spareparts.study.job import IN_JOB, Job
+from spareparts.study.executors.job import IN_JOB, Job
 from spareparts.study.lookup import Lookup, unpinned_hashes
 from spareparts.study.options import Options
-from spareparts.study.plan import Plan, duration
+from spareparts.study.planning.estimates import Estimates
+from spareparts.study.planning.plan import Plan, duration
 
 RESULTS = "book/results"
 
@@ -124,8 +124,10 @@ class Store:
             if spec.needs_fairseq():
                 require_fairseq(spec.title())
         require_environment()
-        from spareparts.study.progress import Display  # tqdm warns in a kernel without widgets
-        from spareparts.study.schedule import run_jobs
+        from spareparts.study.executors.progress import (
+            Display,  # tqdm warns in a kernel without widgets
+        )
+        from spareparts.study.executors.schedule import run_jobs
 
         plan = self.plan(specs)
         self._check(plan)

@@ -1,8 +1,8 @@
 from spareparts.chapters.groupreduce.ablation import ladder
 from spareparts.chapters.groupreduce.parameters import GroupReduceParameters
 from spareparts.chapters.groupreduce.subjects import subjects
-from spareparts.study.estimates import operations
 from spareparts.study.parameters import validate
+from spareparts.study.planning.estimates import operations
 
 
 def studies(**changes):

@@ -5,7 +5,7 @@ from spareparts.chapters.together.parameters import TogetherParameters
 from spareparts.chapters.together.students import TEACHING
 from spareparts.experiments.shrinking.specs import LESSON_TOKENS
 from spareparts.records.costs import arithmetic
-from spareparts.study.footprint import tokens_in
+from spareparts.study.planning.footprint import tokens_in
 
 
 def test_together_shrinks_the_very_models_that_layerwise_releases():

@@ -15,7 +15,7 @@ from spareparts.files import project_root
 from spareparts.records.keys import Inputs, key
 from spareparts.records.record import Provenance, Record
 from spareparts.records.training import Train
-from spareparts.study.plan import Plan
+from spareparts.study.planning.plan import Plan
 
 cloudpickle.register_pickle_by_value(sys.modules[__name__])  # kernels cannot import this file
 

@@ -8,7 +8,7 @@ from spareparts.errors import UserError
 from spareparts.files import checkout, project_root
 from spareparts.study import running
 from spareparts.study.results import results
-from spareparts.study.site import Site
+from spareparts.study.site.building import Site
 
 
 @pytest.fixture(autouse=True)

@@ -10,9 +10,10 @@ import pytest
 from nbformat.v4 import new_code_cell, new_notebook, new_output
 
 from spareparts.errors import UserError
-from spareparts.study import running, staging
+from spareparts.study import running
 from spareparts.study.needs import satisfy
 from spareparts.study.notebooks import find_notebooks
+from spareparts.study.site import staging
 
 PAGES = ["book/index.html", "notebooks/first.html", "notebooks/second.html", "search.html"]
 
@@ -224,7 +225,7 @@ def test_one_exhibit_is_pointed_to_and_no_other_is_drawn_as_published(
         return stage / "html"
 
     drawn = []
-    monkeypatch.setattr("spareparts.study.binding.jupyter_book", build)
+    monkeypatch.setattr("spareparts.study.site.binding.jupyter_book", build)
     project.store.records |= published.store.records
     given, only = {"train_seeds": "1"}, ["first-scores"]
     running.run(project.root, project.store, project.out, ["first"], given, only=only)

@@ -16,10 +16,10 @@ from spareparts.records.costs import arithmetic
 from spareparts.records.spec import Frozen, Spec
 from spareparts.records.training import Train, Transformer
 from spareparts.study.catalogue import baseline_named, from_profiles
-from spareparts.study.footprint import tokens_in
 from spareparts.study.needs import Needs, Records
 from spareparts.study.own_parameters import Own
 from spareparts.study.parameters import Some, one_of
+from spareparts.study.planning.footprint import tokens_in
 from spareparts.study.shrinking_specs import ShrinkSpecs
 
 NARROWER_BEAMS = (2, 1)

@@ -19,15 +19,16 @@ from spareparts.report.exhibits import OUTPUT, PUBLISHED, Exhibit, OtherSeed, Ou
 from spareparts.report.origin import Origin, is_synthetic
 from spareparts.report.privacy import is_private, without_paths
 from spareparts.report.tables import export_table
-from spareparts.study import binding, kernels, overview, staging
-from spareparts.study.addresses import Address
-from spareparts.study.destination import install
+from spareparts.study import kernels
 from spareparts.study.grid import Comparison
 from spareparts.study.needs import Gathering, gather_all
 from spareparts.study.notebooks import Notebook, find_notebooks
 from spareparts.study.outline import Outline
-from spareparts.study.seeds import other_seeds
 from spareparts.study.settings import Settings
+from spareparts.study.site import binding, overview, staging
+from spareparts.study.site.addresses import Address
+from spareparts.study.site.destination import install
+from spareparts.study.site.seeds import other_seeds
 from spareparts.study.store import Store
 
 _DRAFT_BANNER = "<strong>A draft.</strong> Some results are still pending."

@@ -10,10 +10,10 @@ from typing import Protocol
 from spareparts.errors import MAKE_ROOM, UserError
 from spareparts.records.spec import Fitting
 from spareparts.records.timing import Timing
-from spareparts.study.job import Job
-from spareparts.study.local import LocalExecutor
+from spareparts.study.executors.job import Job
+from spareparts.study.executors.local import LocalExecutor
+from spareparts.study.executors.progress import Display
 from spareparts.study.options import Options
-from spareparts.study.progress import Display
 
 Failures = list[tuple[str, Job]]
 """Each job that failed, after its reason."""
@@ -56,7 +56,7 @@ def run_jobs(ready_jobs: Callable[[], list[Job]], options: Options, display: Dis
 def _executor(options: Options) -> Executor:
     if options.executor == "local":
         return LocalExecutor(options)
-    from spareparts.study.slurm import SlurmExecutor
+    from spareparts.study.executors.slurm import SlurmExecutor
 
     return SlurmExecutor(options)
 

@@ -13,10 +13,10 @@ from submitit.core.utils import FailedJobError
 from spareparts.errors import UserError
 from spareparts.files import workspace, write_text
 from spareparts.records.timing import Timing
-from spareparts.study.job import Job, Sealed, open_log
+from spareparts.study.executors.job import Job, Sealed, open_log
+from spareparts.study.executors.sbatch import minutes_for, resources
+from spareparts.study.executors.worker import work
 from spareparts.study.options import Options
-from spareparts.study.sbatch import minutes_for, resources
-from spareparts.study.worker import work
 
 NAME = "spareparts"
 ARRAY = 1000

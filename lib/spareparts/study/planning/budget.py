@@ -10,8 +10,8 @@ from spareparts.data.registry import download_sizes
 from spareparts.files import atomic
 from spareparts.records.spec import Spec
 from spareparts.report.tables import as_csv, as_text
-from spareparts.study.footprint import checkpoint_bytes, text_bytes
-from spareparts.study.plan import Plan, gpu_hours
+from spareparts.study.planning.footprint import checkpoint_bytes, text_bytes
+from spareparts.study.planning.plan import Plan, gpu_hours
 
 COLUMNS = ["chapter", "kind", "name", "core-hours", "GPU-hours"]
 COLUMNS += ["memory (GB)", "disk (GB)", "download (GB)"]

@@ -19,7 +19,7 @@ from spareparts.files import drafting, locked, remove_drafts
 from spareparts.records.record import Provenance, Record
 from spareparts.records.timing import Timing
 from spareparts.study import provenance
-from spareparts.study.job import IN_JOB, Job, Meter, Reading, Sealed, open_log
+from spareparts.study.executors.job import IN_JOB, Job, Meter, Reading, Sealed, open_log
 
 REPORT_SECONDS = 1.0
 

@@ -14,10 +14,10 @@ from unittest.mock import patch
 
 from spareparts import machine
 from spareparts.records.timing import Timing
-from spareparts.study.job import Job, Sealed, open_log
+from spareparts.study.executors.job import Job, Sealed, open_log
+from spareparts.study.executors.worker import work
 from spareparts.study.options import Options
-from spareparts.study.plan import JOB_BYTES
-from spareparts.study.worker import work
+from spareparts.study.planning.plan import JOB_BYTES
 
 PRELOADED = [__name__, "spareparts.experiments.context", "spareparts.experiments.train"]
 """Importing PyTorch and fairseq takes longer than a small job, so the fork server does it once.

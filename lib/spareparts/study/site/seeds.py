@@ -7,7 +7,7 @@ from spareparts.records.spec import Fitting
 from spareparts.report.exhibits import OtherSeed
 from spareparts.study.needs import Find, Gathering, Needs, gather
 from spareparts.study.outline import Outline
-from spareparts.study.plan import duration
+from spareparts.study.planning.plan import duration
 from spareparts.study.store import Store
 
 

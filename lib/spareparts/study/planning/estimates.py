@@ -22,8 +22,8 @@ from spareparts.records.record import parse_spec
 from spareparts.records.sample import Sample
 from spareparts.records.spec import Fitting, Frozen, PlainSpec, Spec, flattened, parts
 from spareparts.records.training import Plateau, Train
-from spareparts.study.footprint import WORDS, pretrained_bytes, tokens_in, weight_bytes
-from spareparts.study.plan import GPU_CORES
+from spareparts.study.planning.footprint import WORDS, pretrained_bytes, tokens_in, weight_bytes
+from spareparts.study.planning.plan import GPU_CORES
 
 FLOPS = 5e10
 """What one core sustains in training. It serves where there is no record at all."""

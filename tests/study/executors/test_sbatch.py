@@ -9,9 +9,9 @@ from spareparts.chapters.speed.specs import TimeCommand
 from spareparts.errors import UserError
 from spareparts.experiments.scoring import Likelihood
 from spareparts.records.keys import Inputs
-from spareparts.study.job import Job
+from spareparts.study.executors.job import Job
+from spareparts.study.executors.sbatch import minutes_for, parse_minutes, resources
 from spareparts.study.options import Options
-from spareparts.study.sbatch import minutes_for, parse_minutes, resources
 from spareparts.study.store import Store
 
 TIMING = TimeCommand(command="help", repeats=1, threads=2)
@@ -115,7 +115,7 @@ def test_a_timing_goes_to_the_nodes_and_a_job_that_can_never_start_is_cancelled(
         scancel='echo "$1" > cancelled',
         srun="",
     )
-    monkeypatch.setattr("spareparts.study.slurm.SlurmExecutor.poll_seconds", 0)
+    monkeypatch.setattr("spareparts.study.executors.slurm.SlurmExecutor.poll_seconds", 0)
     monkeypatch.setattr(machine, "processor", lambda *_: pytest.fail("it asked the login node"))
     with pytest.raises(UserError, match=r"never start it \(QOSMaxWallDurationPerJobLimit\)"):
         Store(on_gpus()).compute([TIMING])

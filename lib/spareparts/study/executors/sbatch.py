@@ -9,7 +9,7 @@ from spareparts.errors import UserError
 from spareparts.machine import output_of
 from spareparts.records.timing import Timing
 from spareparts.records.training import Train
-from spareparts.study.job import Job
+from spareparts.study.executors.job import Job
 from spareparts.study.options import Options
 
 LONGEST_MINUTES = 24 * 60

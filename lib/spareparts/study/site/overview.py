@@ -17,7 +17,7 @@ from spareparts.records.training import Recipe
 from spareparts.report.measurements import METRICS, statistics
 from spareparts.report.records import asked
 from spareparts.report.tables import Row
-from spareparts.study.plan import duration
+from spareparts.study.planning.plan import duration
 
 PAPERS = "book/papers.yml"
 ID = "models"

@@ -1,9 +1,9 @@
 import pandas as pd
 import pytest
 
-from spareparts.study.budget import budget
-from spareparts.study.footprint import checkpoint_bytes
-from spareparts.study.plan import Plan
+from spareparts.study.planning.budget import budget
+from spareparts.study.planning.footprint import checkpoint_bytes
+from spareparts.study.planning.plan import Plan
 
 KNOWN = "https://statmt.org/wmt13/training-parallel-un.tgz"
 

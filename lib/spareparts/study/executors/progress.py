@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from tqdm.auto import tqdm
 
 from spareparts.records.spec import Spec
-from spareparts.study.job import Job
+from spareparts.study.executors.job import Job
 
 FORMAT = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
 

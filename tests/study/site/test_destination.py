@@ -5,7 +5,7 @@ import pytest
 
 from spareparts.errors import UserError
 from spareparts.report.exhibits import as_json
-from spareparts.study.destination import MARKER, install
+from spareparts.study.site.destination import MARKER, install
 
 
 def write(folder, files):

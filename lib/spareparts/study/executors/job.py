@@ -13,7 +13,7 @@ from spareparts.records.folders import is_whole, trained_folder
 from spareparts.records.keys import Inputs, key, stamps
 from spareparts.records.record import Record, find_records, parse_spec
 from spareparts.records.spec import Fitting, Frozen, Spec
-from spareparts.study.parcel import Parcel
+from spareparts.study.executors.parcel import Parcel
 
 IN_JOB = "SPAREPARTS_IN_JOB"
 """The environment variable that is set in a worker."""

@@ -4,7 +4,7 @@ import pytest
 
 from spareparts.errors import UserError
 from spareparts.files import write_text
-from spareparts.study.addresses import BASE_URL, VERSION, Address
+from spareparts.study.site.addresses import BASE_URL, VERSION, Address
 
 TOP = "https://example.org/book"
 

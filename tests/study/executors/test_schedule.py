@@ -7,12 +7,12 @@ from spareparts.chapters.speed.specs import TimeCommand
 from spareparts.errors import UserError
 from spareparts.experiments.scoring import Likelihood
 from spareparts.records.keys import Inputs
-from spareparts.study.estimates import Estimates
-from spareparts.study.job import Job
-from spareparts.study.local import LocalExecutor, default_jobs
+from spareparts.study.executors.job import Job
+from spareparts.study.executors.local import LocalExecutor, default_jobs
+from spareparts.study.executors.progress import Display
+from spareparts.study.executors.schedule import run_jobs
 from spareparts.study.options import Options
-from spareparts.study.progress import Display
-from spareparts.study.schedule import run_jobs
+from spareparts.study.planning.estimates import Estimates
 
 
 @pytest.fixture

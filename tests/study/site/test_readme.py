@@ -1,7 +1,7 @@
 from PIL import Image
 
 from spareparts.files import write_text
-from spareparts.study import readme
+from spareparts.study.site import readme
 
 BLOCK = "<!-- findings -->\n{}\n<!-- end of findings -->"
 

@@ -3,7 +3,7 @@ from spareparts.data.registry import download_sizes, registry
 from spareparts.experiments.scoring import Translate
 from spareparts.models import published
 from spareparts.models.huggingface.revisions import REVISIONS
-from spareparts.study.plan import Plan, names_of
+from spareparts.study.planning.plan import Plan, names_of
 
 
 def test_every_line_is_shown_and_differs_from_the_others(tiny):

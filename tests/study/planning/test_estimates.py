@@ -11,8 +11,8 @@ from spareparts.files import project_root
 from spareparts.records.costs import parameters
 from spareparts.records.folders import released
 from spareparts.records.record import parse_spec
-from spareparts.study.estimates import START_SECONDS, Estimates, operations, read_known
-from spareparts.study.plan import gpu_hours
+from spareparts.study.planning.estimates import START_SECONDS, Estimates, operations, read_known
+from spareparts.study.planning.plan import gpu_hours
 
 RESULTS = project_root() / "book/results"
 

@@ -1,0 +1,1 @@
+"""Computing records: a job for each, and the processes or Slurm nodes that run them."""
