@@ -5,7 +5,6 @@ import io
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
-from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -27,23 +26,12 @@ class Row(NamedTuple):
 
 def delimited(path: Path, has_header: Callable[[list[Row]], bool]) -> tuple[list[Row], str]:
     """The rows of a CSV or TSV file, and the separator that gives it a header or two columns."""
-    import pandas as pd
-
     lines = [line.replace("\r", " ") + "\n" for line in decode_lines(path)]
     if lines and re.fullmatch(r"sep=.\s*", lines[0]):  # Excel's note to itself
         lines[0] = "\n"
     separator = _separator(path, lines[:SAMPLE], has_header)
-    text = io.StringIO("".join(lines))
-    try:
-        return _parse(text, separator, separator != "\t" or _tabs_are_quoted(lines)), separator
-    except (pd.errors.ParserError, csv.Error) as error:
-        read = lines[: text.getvalue().count("\n", 0, text.tell()) - 1]
-        quotes = accumulate((line.count('"') for line in read), initial=0)
-        start = max(number for number, before in enumerate(quotes, 1) if before % 2 == 0)
-        raise UserError(
-            f"{path}, line {start}: cannot read this row ({error}). Close each quoted "
-            'sentence, and write a quotation mark inside it twice: "Say ""yes""."'
-        ) from None
+    quoted = separator != "\t" or _tabs_are_quoted(lines)
+    return _parse(path, lines, separator, quoted), separator
 
 
 def workbook(path: Path) -> list[Row]:
@@ -60,7 +48,7 @@ def workbook(path: Path) -> list[Row]:
         raise UserError(
             f"{path} has the sheets {', '.join(tables)}. Keep only the one with the pairs."
         )
-    return _rows(tables.popitem()[1].map(unescape).itertuples(index=False))
+    return _rows(enumerate(tables.popitem()[1].map(unescape).itertuples(index=False), 1))
 
 
 def parquet(path: Path) -> list[dict[str, Any]]:
@@ -98,7 +86,7 @@ def of_records(records: Iterable[dict[str, Any]]) -> list[Row]:
 
     frame = pd.DataFrame([dict(spread(record)) for record in records], dtype=object)
     filled = frame.where(frame.notna(), "").itertuples(index=False)
-    return _rows([[key for key, _ in frame.columns], *filled])
+    return _rows(enumerate([[key for key, _ in frame.columns], *filled], 1))
 
 
 def _load(path: Path, reader: str, **options: Any) -> Any:
@@ -111,43 +99,38 @@ def _load(path: Path, reader: str, **options: Any) -> Any:
         raise UserError(f"{path} is damaged, or is not what its name says ({error}).") from None
 
 
-def _rows(table: Iterable[Iterable[object]], *, by_line: bool = False) -> list[Row]:
-    rows, number = [], 1
-    for row in table:
-        written = [str(cell) for cell in row if cell is not None]
-        if any(cells := list(map(normalise, written))):
-            rows.append(Row(number, cells))
-        number += 1 + by_line * "".join(written).count("\n")
-    return rows
+def _rows(table: Iterable[tuple[int, Iterable[object]]]) -> list[Row]:
+    rows = (Row(number, [normalise(str(cell)) for cell in row]) for number, row in table)
+    return [row for row in rows if any(row.cells)]
 
 
-def _parse(text: io.StringIO, separator: str, quoted: bool, *, sample: bool = False) -> list[Row]:
-    """A row keeps its own length. In a `sample`, rows with broken quoting are passed over."""
-    import pandas as pd
-
-    widest = max(line.count(separator) for line in text.getvalue().split("\n"))
-    table = pd.read_csv(
-        text,
-        sep=separator,
-        names=range(widest + 3),  # with room for a row whose quoted cells span lines
+def _parse(
+    path: Path, lines: list[str], separator: str, quoted: bool, *, strict: bool = True
+) -> list[Row]:
+    """A row keeps its own length. Broken quoting is an error only if `strict`."""
+    reader = csv.reader(
+        lines,
+        delimiter=separator,
         quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
-        dtype=object,
-        na_filter=False,
         skipinitialspace=True,
-        skip_blank_lines=False,
-        engine="python",  # the C engine drops a stray quotation mark in silence
-        on_bad_lines="skip" if sample else "error",
-        chunksize=None if sample else 10_000,
+        strict=strict,
     )
-    chunks = [table] if sample else table
-    return _rows((row for chunk in chunks for row in chunk.to_numpy()), by_line=True)
+    table, start = [], 1
+    try:
+        for row in reader:
+            table.append((start, row))
+            start = reader.line_num + 1
+    except csv.Error as error:
+        if strict:
+            raise UserError(
+                f"{path}, line {start}: cannot read this row ({error}). Close each quoted "
+                'sentence, and write a quotation mark inside it twice: "Say ""yes""."'
+            ) from None
+    return _rows(table)
 
 
 def _separator(path: Path, lines: list[str], has_header: Callable[[list[Row]], bool]) -> str:
-    samples = {
-        mark: _parse(io.StringIO("".join(["\n", *lines])), mark, mark != "\t", sample=True)
-        for mark in SEPARATORS
-    }
+    samples = {mark: _parse(path, lines, mark, mark != "\t", strict=False) for mark in SEPARATORS}
     if headed := [mark for mark, rows in samples.items() if has_header(rows)]:
         return headed[0]
     if ".tsv" in path.name.lower():
