@@ -6,6 +6,10 @@ from spareparts.evaluation import coverage
 from spareparts.evaluation.coverage import checkable, coverage_statistics, learn_lexicon, words
 
 
+def test_a_word_keeps_its_vowel_signs_and_loses_its_escapes():
+    assert words("यह किताब। It &apos;s 2½") == ["यह", "किताब", "it", "s", "2½"]
+
+
 def test_the_lexicon_is_that_of_the_textbooks_loops():
     pairs = list(islice(open_corpus("toy").pairs("train"), 60))
     chance = defaultdict(lambda: 1.0)

@@ -4,25 +4,26 @@ A source word can be checked if the reference has one of its translations. It is
 hypothesis has one too. No model's attention comes into it, so all designs are judged alike.
 """
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+import regex
 
 LIKELY = 0.1
 """The least p(target word | source word) of a translation."""
 ITERATIONS = 5
 NOTHING = ""
 """The source word from which a target word comes if it translates none."""
+_WORD = regex.compile(r"[\p{L}\p{N}_][\p{L}\p{M}\p{N}_]*")
 
 Options = Sequence[str]
 """A source word's translations, the likeliest first."""
 
 
 def words(line: str) -> list[str]:
-    """Runs of letters and digits, in lower case. Moses's escapes, such as `&apos;`, are not."""
-    return re.findall(r"\w+", re.sub(r"&\w+;", " ", line.lower()))
+    """Runs of letters, vowel signs and digits, in lower case, without escapes like `&apos;`."""
+    return _WORD.findall(regex.sub(r"&\w+;", " ", line.lower()))
 
 
 def learn_lexicon(pairs: Iterable[tuple[str, str]]) -> dict[str, Options]:
