@@ -45,6 +45,7 @@ def recipe(**values):
         ({"valid": range(3)}, {}, "30 pairs in the valid split, and it has 3"),
         ({"test": range(50, 79)}, {}, "30 pairs in the test split, and it has 29"),
         ({"train": range(75, 99)}, {}, "it has 25, besides 5 that are also in train"),
+        ({"valid": range(45, 75)}, {}, "test split are also in the valid split"),
         ({}, {"search_sentences": 5}, "search_sentences cannot be below 30"),
         ({}, {"finetune_updates": 5}, "Fine-tuning needs a train split"),
     ],

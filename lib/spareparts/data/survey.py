@@ -6,10 +6,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+import regex
+
 from spareparts.data.items import Item, SplitFiles
 from spareparts.data.languages import base_language
+from spareparts.data.moses import STANFORD_HYPHEN
 
 _PUNCTUATION = re.compile(r"( ?)(?:(?:\.+|。)$|[,，](?= |$)|[!?！？]$)")
+_ANY_PUNCTUATION = regex.compile(r"[\p{P}`´]")
 _SPACED = 0.9
 """Text is tokenised if more than this share of its commas and final stops follow a space."""
 
@@ -54,8 +58,7 @@ def is_tokenised(*evidence: Style) -> bool:
 def seen_in_train(splits: Mapping[str, SplitFiles]) -> dict[str, list[int]]:
     """For each other split, the items (counted from 0) whose source is also in train.
 
-    Sources are compared without their case, spacing and escapes, so that a raw test set is
-    checked against a tokenised training set too. Nothing of the train split is held in memory.
+    Sources are compared by their `wording`. Nothing of the train split is held in memory.
     """
     train = splits.get("train")
     if train is None or train.kind == "text":
@@ -64,11 +67,13 @@ def seen_in_train(splits: Mapping[str, SplitFiles]) -> dict[str, list[int]]:
     places: defaultdict[str, list[tuple[str, int]]] = defaultdict(list)
     for split in splits.keys() - {"train"}:
         for index, item in enumerate(splits[split].read()):
-            if source := _bare(item[:fields]):
+            if source := wording(*item[:fields]):
                 places[source].append((split, index))
-    seen = [place for item in train.read() for place in places.pop(_bare(item[:fields]), ())]
+    seen = [place for item in train.read() for place in places.pop(wording(*item[:fields]), ())]
     return {name: sorted(index for split, index in seen if split == name) for name in splits}
 
 
-def _bare(fields: Item) -> str:
-    return html.unescape("\t".join(fields)).replace("@-@", "-").replace(" ", "").casefold()
+def wording(*texts: str) -> str:
+    """Text without its case, spacing and punctuation, so that raw and tokenised copies match."""
+    text = html.unescape("\t".join(texts)).replace(STANFORD_HYPHEN, "-")
+    return _ANY_PUNCTUATION.sub("", text.replace(" ", "")).casefold()

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from spareparts.data.corpus import open_corpus
+from spareparts.data.survey import wording
 from spareparts.errors import UserError
 from spareparts.experiments.shrinking.configuration import Shrinking
 from spareparts.files import atomic, check_vacant, file_hash
@@ -47,7 +48,7 @@ class ShrinkRecipe(ShrinkSearch):
         return [*self.stages(), self.keep, self.comparison]
 
     def check_corpus(self) -> None:
-        """Refuse text on which no model could be chosen or tested. None of it is read."""
+        """Refuse text on which no model could be chosen or tested. Nothing is downloaded."""
         corpus = open_corpus(self.own.corpus)
         for split, name in {"valid": "search_sentences", "test": "sentences"}.items():
             seen = len(corpus.seen_in_train(split))
@@ -60,6 +61,13 @@ class ShrinkRecipe(ShrinkSearch):
             if (most := getattr(self.p, name)) and most < FEWEST_ITEMS:
                 raise UserError(
                     f"The parameter {name} cannot be below {FEWEST_ITEMS} for shrinking."
+                )
+        if corpus.private:
+            valid, test = (set(map(wording, corpus.texts(split))) for split in ("valid", "test"))
+            if len(valid & test) > len(test) / 2:
+                raise UserError(
+                    "Most sentences of the test split are also in the valid split, on which the "
+                    "model is chosen, so they cannot test that choice. Divide them between the two."
                 )
         if (
             self.p.source_text

@@ -4,6 +4,7 @@ import json
 from typing import cast
 
 from spareparts.data.corpus import open_corpus
+from spareparts.data.survey import wording
 from spareparts.experiments.context import Context, each
 from spareparts.experiments.shrinking.specs import LESSON_TOKENS, SHORTLIST, Teach
 from spareparts.experiments.stopwatch import in_batches
@@ -27,8 +28,8 @@ def run(spec: Teach, context: Context) -> Measurement:
         teacher, sentences = task.model, task.sources
     else:  # a student that had learnt the sentences that judge it would seem better than it is
         corpus, text = open_corpus(spec.corpus), open_corpus(spec.text.corpus)
-        judging = {line for split in ("valid", "test") for line in corpus.texts(split)}
-        lines = (line for line in text.texts(spec.text.split) if line not in judging)
+        judging = {wording(line) for split in ("valid", "test") for line in corpus.texts(split)}
+        lines = (line for line in text.texts(spec.text.split) if wording(line) not in judging)
         sentences = spec.text.draw(lines)
     parts = in_batches(sentences, AT_ONCE)
     if len(parts) > 1 and len(parts[-1]) < AT_ONCE / 2:
