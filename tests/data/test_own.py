@@ -76,6 +76,13 @@ SAME_CORPUS = {
     "a hub's parquet": {
         "validation-00000-of-00001.parquet": saved("to_parquet", pd.json_normalize(NESTED))
     },
+    "an older hub's parquet": {
+        "validation-00000-of-00001-0123456789abcdef.parquet": saved("to_parquet", RECORDS)
+    },
+    "roles in the names": {"valid.src.de": DE, "valid.tgt.en": EN},
+    "a training's leavings": {"valid.tsv": TSV, "train-de-en.log": "", "train.de-en.de.bin": ""},
+    "tsv with a tab after one row": {"valid.tsv": TSV.replace("\n", "\t\n", 1)},
+    "csv with a comma after each row": {"valid.csv": "de,en\n" + CSV.replace("\n", ",\n")},
     "jsonl": {"valid.jsonl": "\n".join(map(json.dumps, RECORDS))},
     "a hub's jsonl": {"valid.jsonl": "\n".join(map(json.dumps, NESTED))},
     "tmx": {"valid.tmx": TMX.encode("utf-16")},
@@ -159,6 +166,13 @@ def test_a_damaged_copy_is_mended_from_the_folder(folder):
         ({"train.en": "e", "train.fr": "f"}, "news.en-fr", None, ("en", "fr"), "e"),
         ({"train.en": "e", "train.fr": "f"}, "en-fr", ("FR", "EN"), ("fr", "en"), "f"),
         ({"train.en": "e", "train.fr": "f", "train.de": "d"}, "x", ("de", "fr"), ("de", "fr"), "d"),
+        (
+            {"train.jsonl": '{"translation": {"en": "e", "id": "i"}, "id": "0"}'},
+            "en-id",
+            None,
+            ("en", "id"),
+            "e",
+        ),
         ({"train.source": "s", "train.target": "t"}, "mine", None, ("src", "tgt"), "s"),
         ({"train.en": "e", "train.pt-BR": "p"}, "a-en-pt-BR", None, ("en", "pt_br"), "e"),
         ({"train.tsv": "en\tfr\ne\tf"}, "mine", None, ("en", "fr"), "e"),
@@ -199,6 +213,9 @@ def test_a_direction_that_nothing_states_is_asked_for_or_is_the_models(files, na
         {"test.csv": "source,reference 1,reference 2\nja,yes,yeah\nnein,no,\n"},
         {"test.de": "ja\nnein", "test.en": "yes\nno", "test.en.2": "yeah\nno"},
         {"test.de": "ja\nnein", "test.ref0.en": "yes\nno", "test.ref1.en": "yeah\nno"},
+        {"test.de": "ja\nnein", "test.ref.A.en": "yes\nno", "test.ref.B.en": "yeah\nno"},
+        {"test.de": "ja\nnein", "test.en": "yes\nno", "test.refB.en": "yeah\nno"},
+        {"test.csv": "de,en,en_ref2\nja,yes,yeah\nnein,no,\n"},
         {"test.src": "ja\nnein", "test.ref1": "yes\nno", "test.ref2": "yeah\nno"},
         {"test.de.sgm": sgml("ja\nnein"), "test.en.sgm": sgml("yes\nno") + sgml("yeah\nno")},
         {"test.jsonl": '{"de": "ja", "en": ["yes", "yeah"]}\n{"de": "nein", "en": ["no"]}'},
@@ -208,6 +225,15 @@ def test_every_reference_is_kept(files, folder):
     corpus = open_corpus(resolve(folder(files)))
     assert list(corpus.segments("test")) == [("ja", ("yes", "yeah")), ("nein", ("no", "no"))]
     assert list(corpus.pairs("test")) == [("ja", "yes"), ("nein", "no")]
+
+
+def test_a_link_may_name_the_direction_but_not_contradict_its_folder(folder, tmp_path):
+    (tmp_path / "en-de").symlink_to(folder({"test.de": DE, "test.en": EN}, "mine"))
+    assert pairs_of(str(tmp_path / "en-de"), "test")[0] == PAIRS[0][::-1]
+    (tmp_path / "back-en-de").symlink_to(folder({"test.tsv": TSV}))
+    with pytest.raises(UserError, match="both de-en and en-de"):
+        resolve(str(tmp_path / "back-en-de"))
+    assert pairs_of(str(tmp_path / "back-en-de"), "test", ("en", "de"))[0] == PAIRS[0][::-1]
 
 
 def test_sgml_holds_what_xml_could_not(folder):
@@ -274,13 +300,35 @@ def test_a_blank_side_keeps_its_pair(folder):
         ({"train.xlsx": saved("to_excel", ["a", "b"])}, "no sheet with two columns"),
         ({"test.csv": "de,en,en_alt\nJa.,Yes.,Yeah."}, "'en_alt' may be a further reference"),
         ({"test.csv": "de,en,reference 2\nJa.,Yes.,Yeah."}, "may be a further reference"),
-        ({"test.csv": "de,en,en (notes)\nJa.,Yes.,Ask Ann."}, "may be a further reference"),
+        ({"test.csv": "de,en,en (notes)\nJa.,Yes.,Ask Ann."}, "either could be the target"),
+        ({"test.csv": "de,en,en (status)\nJa.,Yes.,ok"}, "either could be the target"),
+        ({"test.csv": "de,en,en_output\nJa.,Yes.,Yeah."}, "'en' and 'en_output', and either"),
+        ({"test.csv": "source,target_lang,target\nJa.,en,Yes."}, "either could be the target"),
+        ({"test.de": DE, "test.en": EN, "test.output": EN}, "output could each be the target"),
+        ({"test.src": DE, "test.ref1": EN, "test.output": EN}, "could each be the target"),
+        ({"test.tsv": "src\tmt\tpe\nJa.\tYeah.\tYes."}, "de and mt, but is named de-en"),
+        (
+            {
+                "test.csv": "text,target,source\n"
+                + "".join(f"Ja {n},Yes {n},web\n" for n in range(20))
+            },
+            "'source' repeats a few labels, such as 'web'",
+        ),
+        ({"test.csv": "de,en,notes\nJa.,Yes.,\nNa, gut.,OK.,"}, "line 3: expected 3 .* found 4"),
+        ({"test.tsv": "de\ten\tnotes\na\tA\t\nb\tc\tBC\t"}, "line 3: expected 3 .* found 4"),
+        ({"test.csv": "de,en\nJa.,Yes.\nNein.,"}, r"blank side in 1 of .* pair 2, 'Nein\.'"),
+        ({"dev.de": "a\n\nc", "dev.en": "A\nB\nC"}, "valid split .* blank side .* pair 2, 'B'"),
+        ({"train-00000-of-00002.parquet": ""}, "one of 2 shards. Join"),
+        *(
+            ({"test.tsv": TSV, name: DE}, "looks like the train split")
+            for name in ("train.tok.de", "train_de.txt", "train.de.xz", "train.xls")
+        ),
         (
             {"dev.csv": "de,en\nSatz,Sinn\nja,yes", "test.csv": "de,en\nSatz,Sinn\nnein,no"},
             r"both begin with \['Satz', 'Sinn'\]",
         ),
         ({"train.csv": "de,de,en\na,b,c"}, "has de twice"),
-        ({"train.csv": "source,output,reference\na,b,c"}, "output and reference, and either"),
+        ({"train.csv": "source,output,reference\na,b,c"}, "'output' and 'reference', and either"),
         ({"train.csv": "en,de\na,b", "test.csv": "source,target\na,b"}, "in either order"),
         ({"train.csv": 'de,en\n"Geh" sagte er,Go'}, "line 2: cannot read this row"),
         ({"train.xlsx": "text"}, "not what its name says"),
@@ -337,6 +385,12 @@ def test_subwords_are_joined_though_most_lines_have_no_mark(folder):
     assert pairs[-2:] == [("Haustür", "door"), ("Auto", "car")]
 
 
+def test_placeholders_are_no_subwords(folder, recwarn):
+    rows = [("Hallo @@name@@ hier", "Hello @@name@@ here"), ("Bis @@tag@@", "By @@day@@")]
+    assert pairs_of(folder({"train.tsv": "\n".join(map("\t".join, rows))})) == rows
+    assert not recwarn
+
+
 def test_a_corpus_has_one_scheme_of_subwords(folder):
     files = {"train.tsv": "Haus@@ tür\tdoor\nAu@@ to\tcar\n", "test.tsv": "Ein ▁ Bl@@ ock\ta ▁ b"}
     with pytest.warns(UserWarning, match="joined into words"):
@@ -355,6 +409,13 @@ def test_sources_that_are_in_train_are_left_out_of_a_score(folder):
     assert len(list(corpus.pairs("test"))) == 3
     with pytest.raises(UserError, match="valid split is also in train"):
         corpus.segments("valid")
+
+
+def test_a_source_is_found_in_train_however_its_punctuation_was_prepared(folder):
+    train = "Sag &quot; ja &quot; ...\nEin T ##AT##-##AT## Shirt\nDa &#91; so &#93;\nकल\n"
+    test = "Sag „ja“…\nEin T-Shirt\nDa [so]\nकाल\n"
+    files = {"train.de": train, "test.de": test, "train.en": "a\n" * 4, "test.en": "b\n" * 4}
+    assert open_corpus(resolve(folder(files))).seen_in_train("test") == {0, 1, 2}
 
 
 def test_a_corpus_needs_no_training_split(folder):

@@ -16,7 +16,10 @@ _FAULTS = (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, OSError, 
 
 
 def contents(path: Path, name: str) -> Generator[tuple[str, BinaryIO], None, None]:
-    """Yield each plain file's name, and a stream that is open until the next. `name` has a type."""
+    """Yield each plain file's name, and a stream that is open until the next.
+
+    `name` is the archive's in messages. It is read as a zip if that ends in `.zip`, else as a tar.
+    """
     try:
         limit = unpacked_limit(path.stat().st_size)
         if name.lower().endswith(".zip"):

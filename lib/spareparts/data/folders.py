@@ -1,25 +1,27 @@
 """A user's folder: which of its files are which split, and which way they translate."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from spareparts.data import archives, cells, tables
 from spareparts.data.items import Item, Kind, SplitFiles
-from spareparts.data.languages import UNNAMED, Direction, among, as_code, in_name, is_code
+from spareparts.data.languages import UNNAMED, Direction, among, as_code, in_name, is_code, words_in
 from spareparts.data.sides import Columns, Side, from_sides
 from spareparts.errors import UserError
 
 SPLITS = ("train", "valid", "test", "mismatched")
 _ALIASES = {"training": "train", "dev": "valid", "val": "valid", "validation": "valid"}
 _SIDE_FORMS = {"txt": "txt", "sgm": "sgm", "sgml": "sgm", "xml": "xml"}
-_NOT_LANGUAGES = {"bak", "bin", "gz", "ids", "idx", "log", "md", "old", "py", "sh", "tmp", "xls"}
-_NOT_LANGUAGES |= {"zip", *_SIDE_FORMS, *tables.FORMS}
+_NOT_TEXT = {"bak", "bin", "ids", "idx", "log", "md", "old", "py", "sh", "tmp"}
+_NOT_LANGUAGES = {*_NOT_TEXT, "gz", "xls", "zip", *_SIDE_FORMS, *tables.FORMS}
+_UNREAD_FORMS = {"arrow", "json", "ods", "xlf", "xliff", "xls"}
 _FILE = re.compile(
-    rf"""(?:news(?P<news>test|dev)\d{{4}}(?:-[a-z]{{4}})? | (?P<split>[a-z]+)(?:-\d+-of-\d+)?)
+    rf"""(?:news(?P<news>test|dev)\d{{4}}(?:-[a-z]{{4}})? | (?P<split>[a-z]+))
+    (?:-\d+-of-(?P<shards>\d+)(?:-[0-9a-f]{{16}})?)?
     (?:[.-](?P<direction>[a-z_]+(?:-[a-z0-9_]+){{1,4}} | [a-z]+2[a-z]+)(?=\.))??
-    (?:[.-](?P<role>src|ref)(?P<number>\d\d?)?(?=\.))??
+    (?:[.-](?P<role>src|ref|tgt)(?:[._-]?(?P<number>\d\d?|[a-z]))?(?=\.))??
     (?:\.(?P<language>[a-z_-]+?(?:-\d{{3}})?)(?:\.?(?:ref)?(?P<copy>\d\d?))?)??
     (?:(?:\.txt)?\.(?P<form>{"|".join([*_SIDE_FORMS, *tables.FORMS, "zip"])}))?(?:\.gz)?""",
     re.VERBOSE,
@@ -40,7 +42,8 @@ class File(NamedTuple):
     split: str
     form: str
     language: str | None  # None where the file holds the whole split
-    role: str | None  # "src" or "ref"
+    spelling: str | None  # of the language, which may be "output" where that is "tgt"
+    role: str | None  # "src", "ref" or "tgt"
     number: int  # which of several references it is, or -1
     direction: str
 
@@ -68,11 +71,15 @@ def _as_codes(direction: Direction | None) -> Direction | None:
     return (codes[0], codes[1]) if valid else None
 
 
-def _list(folder: Path) -> dict[str, list[File]]:
+def _paths(folder: Path) -> list[Path]:
     try:
-        paths = sorted(folder.iterdir())
+        return sorted(folder.iterdir())
     except OSError as error:
         raise UserError(f"Cannot read {folder}: {error.strerror}.") from None
+
+
+def _list(folder: Path) -> dict[str, list[File]]:
+    paths = _paths(folder)
     files: dict[str, list[File]] = {split: [] for split in SPLITS}
     for file in filter(None, map(_parse, paths)):
         for other in files[file.split]:
@@ -98,15 +105,22 @@ def _parse(path: Path) -> File | None:
         return None
     split, form = match["news"] or match["split"], match["form"] or "txt"
     split, language = _ALIASES.get(split, split), match["language"] and as_code(match["language"])
-    number, direction = int(match["number"] or match["copy"] or -1), match["direction"] or ""
+    number = int(match["number"] or match["copy"] or "-1", 36)  # references may be lettered
+    direction = match["direction"] or ""
     if form not in _SIDE_FORMS and "-" in (match["language"] or ""):  # train.en-de.csv
         language, direction = None, match["language"]
     if language:
         valid = form in _SIDE_FORMS and _is_language(language)
     else:
         valid = match["form"] in ("txt", "zip", *tables.FORMS)
-    file = File(path, split, form, language, match["role"], number, direction)
-    return file if valid and split in SPLITS else None
+    if not valid or split not in SPLITS:
+        return None
+    if (shards := int(match["shards"] or 1)) > 1:
+        raise UserError(
+            f"{path} is one of {shards} shards. Join those that you want into one file, with a "
+            f"name like {split}.{form}."
+        )
+    return File(path, split, form, language, match["language"], match["role"], number, direction)
 
 
 def _is_language(code: str) -> bool:
@@ -127,7 +141,8 @@ def _open(files: list[File], expected: Collection[str]) -> Columns:
     if form == "zip":
         return from_sides(_in_zip(path))
     sides = from_sides([Side(f.path, f.language or "", _SIDE_FORMS[f.form]) for f in files])
-    sources, references = ({f.language for f in files if f.role == role} for role in ("src", "ref"))
+    sources = {file.language for file in files if file.role == "src"}
+    references = {file.language for file in files if file.role in ("ref", "tgt")}
     if len(sources) == len(references) == 1:
         return sides._replace(order=(str(sources.pop()), str(references.pop())))
     return sides
@@ -155,19 +170,20 @@ def _parallel(
     names = {folder.resolve().name, *(file.direction for each in files.values() for file in each)}
     given = [*(asked or ()), *(of_model or ())]
 
-    def stated_among(held: Collection[str]) -> set[Direction]:
+    def stated_among(held: Collection[str], names: Iterable[str] = names) -> set[Direction]:
         return {direction for name in names for direction in in_name(name, held, given)}
 
     expected = [*given, *(code for direction in stated_among(()) for code in direction)]
     splits = {split: _open(each, expected) for split, each in files.items()}
     named = {code for split in splits.values() for code in split.languages} - set(UNNAMED)
     stated = stated_among(named if len(named) > 1 else ())
+    linked = stated_among(named if len(named) > 1 else (), [folder.name])  # if it is a link
     order = next((s.order for s in splits.values() if s.order and set(s.order) <= named), None)
 
     # The languages of columns that have no heading, or only a role.
     if set(asked or of_model or ()) == set(UNNAMED) and not named:
-        stated = set()
-    only = next(iter(stated)) if len(stated) == 1 else None
+        stated = linked = set()
+    only = next(iter(ways)) if len(ways := stated or linked) == 1 else None
     partly = [split.place for split in splits.values() if set(split.languages) & set(UNNAMED)]
     if partly and order and _within(only or asked, named) == order[::-1]:
         raise UserError(
@@ -181,7 +197,11 @@ def _parallel(
         order = (next(iter(splits.values())).order or UNNAMED) if len(every) == 2 else None
         order = order and (unnamed.get(order[0], order[0]), unnamed.get(order[1], order[1]))
 
-    direction = _choose(folder, every, asked, stated, of_model, order)
+    direction = _choose(folder, every, asked, stated | linked, of_model, order)
+    for name in splits:
+        _refuse_unlike_references(files[name], held[name], direction[1])
+    if "train" not in splits:
+        _refuse_an_unread_train(folder, {*direction, *named})
     items = {name: _items(name, splits[name], held[name], direction) for name in splits}
     # A model's dictionaries are found by its own spelling of the codes.
     spelt = [each for each in (asked, of_model) if each and _within(each, every) == direction]
@@ -213,8 +233,10 @@ def _choose(
             f"The names of {folder} and its files give both {listed}. Give the source and the "
             f"target, as in `-p languages {','.join(min(ways))}`."
         )
-    if len(ways) == 1 and set(way := ways.pop()) <= held:
+    if len(ways) == 1 and set(way := min(ways)) <= held:
         return way
+    if ways and not of_model:
+        raise UserError(f"{holds}, but is named {'-'.join(min(ways))}. Correct one or the other.")
     if direction := of_model or (order if len(held) == 2 else None):
         return direction
     raise UserError(
@@ -222,6 +244,33 @@ def _choose(
         f"`-p languages {others[0]},{last}`, or put the direction in the folder's name, like "
         f"{others[0]}-{last}."
     )
+
+
+def _refuse_unlike_references(files: list[File], held: list[str], target: str) -> None:
+    """`test.output` beside `test.en` is a system's translation more often than a reference."""
+    sides = zip(files, held, strict=False)  # a table is one file, with no spelling
+    spelt = {file.spelling: file.path for file, code in sides if code == target}
+    if len(spelt) > 1:
+        raise UserError(
+            f"{' and '.join(map(str, spelt.values()))} could each be the target. Move one away, "
+            f"or to score against both, end their names in .ref1.{target} and .ref2.{target}."
+        )
+
+
+def _refuse_an_unread_train(folder: Path, languages: Collection[str]) -> None:
+    """With `train.tok.de` ignored, test sentences that the model has learnt would be scored."""
+    for path in _paths(folder):
+        first, *words = words_in(path.name) or [""]
+        if _ALIASES.get(first, first) != "train" or path.is_dir() or _NOT_TEXT & set(words):
+            continue
+        if any(among(as_code(word), languages) for word in words) or (
+            len(words) == 1 and words[0] in _UNREAD_FORMS
+        ):
+            raise UserError(
+                f"{path} looks like the train split, but its name or its format is not one that "
+                "is read. Save it as plain text with a name like train.de, or as a table like "
+                "train.csv. To do without it, move it away."
+            )
 
 
 def _within(direction: Direction | None, held: Collection[str]) -> Direction | None:

@@ -23,7 +23,7 @@ _GLANCE = 1000  # items of each split, by which its subwords are recognised
 _SEGMENTED, _SPARSELY = 0.3, 0.01
 """A side is in subwords if more than this share of its first items have their marks. Many merges
 leave most lines without `@@`, which plain text hardly has: so it needs only the lesser share."""
-_BPE_MARK = re.compile(r"(?<=\S)@@( |$)")
+_BPE_MARK = re.compile(r"(?<!\S)(?!\S*@@\w)\S+@@( |$)")  # not a placeholder like @@name@@
 _PIECE_MARK = re.compile(r"^▁| ▁\S")
 
 
@@ -69,6 +69,7 @@ def adopt(folder: Path, asked: Direction | None, of_model: Direction | None) -> 
     if kind == "parallel":
         _refuse_a_shared_title(folder, firsts.get("valid", []), firsts.get("test", []))
         splits = _in_words(splits, firsts)
+        splits |= {s: _with_both_sides(folder, s, splits[s]) for s in splits if s != "train"}
 
     def files_in(place: Path) -> dict[str, SplitFiles]:
         return {
@@ -103,6 +104,21 @@ def _refuse_a_shared_title(folder: Path, valid: list[Item], test: list[Item]) ->
             f"The valid and test splits in {folder} both begin with {list(test[0])}, so it may be "
             "a title or a heading. If it is, delete it from each split, or in a table make it a "
             "header of two language codes. If it is a pair, keep it in only one of the two."
+        )
+
+
+def _with_both_sides(folder: Path, split: str, items: Iterator[Item]) -> Iterator[Item]:
+    """A sentence with no reference, or a reference with no source, would count against a model."""
+    halves = []
+    for number, item in enumerate(items, 1):
+        if bool(item[0]) != any(item[1:]):
+            halves.append((number, max(item)))
+        yield item
+    if halves:
+        raise UserError(
+            f"The {split} split in {folder} has a blank side in {len(halves):,} of its pairs, "
+            f"which would lower every score. The first is pair {halves[0][0]:,}, "
+            f"{halves[0][1][:40]!r}. Fill those sides, or remove those pairs."
         )
 
 
@@ -174,7 +190,7 @@ def _in_words(
     def joined(split: str) -> Iterator[Item]:
         for item in splits[split]:
             if mark is _BPE_MARK:
-                yield tuple(mark.sub("", text) for text in item)
+                yield tuple(re.sub(r"(?<=\S)@@( |$)", "", text) for text in item)
             else:
                 yield tuple(
                     join_sentencepiece(text) if pieces else text

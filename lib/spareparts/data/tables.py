@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice, takewhile
 from pathlib import Path
+from statistics import mode
 from typing import NamedTuple
 
 from spareparts.data import cells, markup
@@ -18,6 +19,7 @@ FORMS = ("csv", "tsv", "xlsx", "parquet", "jsonl", "tmx")
 
 _NESTED = "translation."
 _TITLES = 10  # rows of several cells that may stand above a header
+_REPEATS = 20  # how many times fewer different cells than the other side make a column of labels
 _IDENTIFIER = re.compile(r"\S*\d\S*")
 _REFERENCE = ("ref", "reference")
 _NUMBERING = ("id", "no", "nr")  # also the codes of Indonesian, Norwegian and Ndebele
@@ -49,10 +51,12 @@ def from_table(path: Path, form: str, expected: Collection[str]) -> Columns:
         records = cells.parquet(path) if form == "parquet" else list(cells.json_lines(path))
         # Hugging Face's layout, whose languages are in alphabetical order.
         ordered = not any(key.startswith(_NESTED) for record in records for key in record)
-        rows = cells.of_records(
-            {key.removeprefix(_NESTED): value for key, value in record.items()}
-            for record in records
-        )
+        if not ordered:  # its other fields are no text, and `id` would hide Indonesian
+            records = [
+                {key.removeprefix(_NESTED): each[key] for key in each if key.startswith(_NESTED)}
+                for each in records
+            ]
+        rows = cells.of_records(records)
 
     keyed = form in ("tmx", "parquet", "jsonl")
     if found := _find_header(rows, expected, 1 if keyed else _TITLES):
@@ -75,7 +79,9 @@ def from_table(path: Path, form: str, expected: Collection[str]) -> Columns:
     def read(chosen: Sequence[int]) -> Iterator[Item]:
         wanted = [columns[index] for index in chosen]
         items = _read(path, rows, wanted, len(header), separator)
+        _refuse_unlike_references(path, header, wanted[1:])
         _refuse_a_doubtful_reference(path, header, rows[:SAMPLE], columns, wanted[1])
+        _refuse_labels(path, header, rows[:SAMPLE], wanted[:2])
         if keyed:  # a record holds its own sides together, where columns may have been pasted
             return (item for _, item in items)
         if rows and not any(rows[0].cells[len(header) :]):  # else `_read` has more to say
@@ -91,14 +97,12 @@ def _read(
     path: Path, rows: list[Row], columns: list[Column], width: int, separator: str | None
 ) -> Iterator[tuple[int, Item]]:
     """Each row's number and its text in these columns, of which the first is the source's."""
-    if len(roles := {column.role for column in columns[1:]} - {None}) > 1:
-        raise UserError(
-            f"{path} has columns for {' and '.join(sorted(map(str, roles)))}, and either could be "
-            "the target. Remove one, or give both the same heading to score against both."
-        )
     positions = [column.position for column in columns]
+    usual = max(width, mode([len(row.cells) for row in rows] or [0]))
     for number, row in rows:
-        if len(row) <= max(positions[:2]) or any(row[width:]):
+        # A stray separator may push a sentence into a column that is blank in this row.
+        pushed = len(row) > usual and any(row[len(positions) :])
+        if len(row) <= max(positions[:2]) or any(row[width:]) or pushed:
             raise _misshapen(f"{path}, line {number}", len(row), width, separator)
         if any(item := tuple(row[n] if n < len(row) else "" for n in positions)):
             yield number, item
@@ -178,23 +182,44 @@ def _refuse_a_heading(
         )
 
 
+def _refuse_unlike_references(path: Path, header: list[str], references: list[Column]) -> None:
+    """`en_output` or `en (status)` beside `en` is in the target's language, but is no reference."""
+
+    def words(column: Column) -> set[str | None]:
+        return {*words_in(header[column.position]), column.role} - {*_REFERENCE, None}
+
+    first, *others = references
+    if other := next((each for each in others if words(each) != words(first)), None):
+        raise UserError(
+            f"{path} has the columns {header[first.position]!r} and {header[other.position]!r}, "
+            "and either could be the target. Remove one or head it 'notes', or give both the same "
+            "heading to score against both."
+        )
+
+
+def _refuse_labels(path: Path, header: list[str], rows: list[Row], sides: list[Column]) -> None:
+    """A column headed `source` may say where each pair came from."""
+    values = {side.position: set(_down(rows, side.position)) - {""} for side in sides}
+    for position, labels in values.items():
+        if 0 < _REPEATS * len(labels) <= max(map(len, values.values())):
+            raise UserError(
+                f"{path}: the column {header[position]!r} repeats a few labels, such as "
+                f"{min(labels)!r}, and holds no sentences. Head the two columns of sentences with "
+                "their language codes, like de and en."
+            )
+
+
 def _refuse_a_doubtful_reference(
     path: Path, header: list[str], rows: list[Row], columns: list[Column], target: Column
 ) -> None:
     """Text that is headed like the target, but not quite, may be notes or a reference."""
-
-    def remarks(heading: str) -> list[str]:
-        return words_in("".join(re.findall(r"\(.*\)", heading)))
-
     # `en_alt` has the form of a tag, but it is no language of its own as `en_gb` is.
-    languages = {c.position: c.language for c in columns if not re.search(r"_\D{3}$", c.language)}
+    languages = {c.position for c in columns if not re.search(r"_\D{3}$", c.language)}
     for n, heading in enumerate(header):
         if n in languages or n == target.position:
-            alike = languages.get(n) == target.language
-            doubtful = alike and remarks(heading) != remarks(header[target.position])
-        else:
-            words = {word if word in _REFERENCE else as_code(word) for word in words_in(heading)}
-            doubtful = bool(words & {*_REFERENCE, base_language(target.language)} - {"tgt"})
+            continue
+        words = {word if word in _REFERENCE else as_code(word) for word in words_in(heading)}
+        doubtful = words & {*_REFERENCE, base_language(target.language)} - {"tgt"}
         texts = [" " in cell or is_sentence(cell) for cell in _down(rows, n) if cell]
         if doubtful and sum(texts) > len(texts) / 2:
             raise UserError(

@@ -13,8 +13,9 @@ from spareparts.models.network.vocabulary import EOS, UNK, Vocabulary
 
 def binarised(folder, sources, targets):
     folder.mkdir()
-    for split in ("train", "valid", "test"):
-        for language, lines in (("de", sources), ("en", targets)):
+    pairs = list(zip(sources, targets, strict=True))
+    for split, rows in {"train": pairs, "valid": list(filter(all, pairs))}.items():
+        for language, lines in zip(("de", "en"), zip(*rows, strict=True), strict=True):
             (folder / f"{split}.{language}").write_bytes("".join(f"{x}\n" for x in lines).encode())
     return binarise(open_corpus(resolve(str(folder), ("de", "en"))), 28)
 
