@@ -103,7 +103,7 @@ def test_what_could_not_be_judged_is_refused():
     with pytest.raises(ValueError, match="needs a bound"):
         Rule("anything")
     with pytest.raises(ValueError, match="no interval"):
-        Evidence(Interval.exact(float("nan")), n=50)
+        Evidence(Interval(0, 1, -1), n=50)
 
 
 def test_each_amendment_has_the_verdicts_before_and_after_it():
@@ -137,7 +137,10 @@ def test_a_check_that_passes_leaves_the_verdict_and_shows_its_reading(reading):
     assert [(c.rule, c.value, c.passed) for c in judged.checks] == [("BLEU above 15", 16, True)]
 
 
-@pytest.mark.parametrize("reading", [0, 15, between(14, 30), math.nan, {"a": 30, "b": math.nan}])
+@pytest.mark.parametrize(
+    "reading",
+    [0, 15, between(14, 30), math.nan, {"a": 30, "b": math.nan}, {}, Interval(20, 16, math.nan)],
+)
 def test_a_check_that_fails_makes_the_verdict_uninformative(reading):
     judged = checked(reading)
     assert (judged.outcome, judged.ours) == ("inconclusive (uninformative)", -2.5)
@@ -170,3 +173,18 @@ def test_an_added_check_is_judged_on_the_rule_that_it_was_added_to():
     ]:
         judged = checked(2.4, amendments=history)
         assert [(step.old_verdict, step.new_verdict) for step in judged.amendments] == steps
+
+
+@pytest.mark.parametrize(
+    "interval", [Interval(-25, math.nan, math.nan), Interval.exact(math.inf), between(0, math.nan)]
+)
+def test_a_statistic_that_is_not_finite_gives_no_verdict(interval):
+    judged = CLAIM.judge({"a": Evidence(between(0, 1), n=50), "b": Evidence(interval, n=50)})
+    assert (judged.outcome, judged.ours) == ("inconclusive (uninformative)", None)
+    assert "infinite or undefined" in judged.why_not
+
+
+def test_an_infinite_reading_is_on_its_side_of_a_bound():
+    rules = Rule("x", above=0), Rule("x", below=0)
+    found = [rule.verdict(Interval.exact(x)) for rule in rules for x in (math.inf, -math.inf)]
+    assert found == ["supported", "contradicted", "contradicted", "supported"]

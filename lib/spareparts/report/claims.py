@@ -42,8 +42,11 @@ class Rule:
         return "inconclusive"
 
     def clearance(self, interval: Interval) -> float:
-        """How far the interval is inside the range; negative if it reaches outside."""
-        return min(interval.low - self.above, self.below - interval.high)
+        """How far the interval is inside the range; negative if it reaches outside or has no ends."""
+        if math.isnan(interval.low) or math.isnan(interval.high):
+            return -math.inf
+        rooms = interval.low - self.above, self.below - interval.high
+        return min(room for room in rooms if not math.isnan(room))  # infinity less infinity
 
     def summary(self, interval: Interval, part: str = "") -> str:
         """The statistic as text, with the name of the part that it is of."""
@@ -74,9 +77,7 @@ class Evidence:
     """With one seed: the standard deviation of the same score over a comparable model's seeds."""
 
     def __post_init__(self) -> None:
-        ends = self.interval.low, self.interval.value, self.interval.high
-        sound = all(map(math.isfinite, ends)) and self.interval.low <= self.interval.high
-        if not sound and not self.why_not:
+        if self.interval.low > self.interval.high:
             raise ValueError(f"{self.interval} is no interval to judge a claim by")
 
     @property
@@ -84,6 +85,10 @@ class Evidence:
         """Why no verdict can rest on it, if none can."""
         if self.n is not None and self.n < FEWEST_ITEMS:
             return f"A verdict needs {FEWEST_ITEMS} test items, and this has {self.n}."
+        if not all(
+            map(math.isfinite, (self.interval.low, self.interval.value, self.interval.high))
+        ):
+            return "Its statistic is infinite or undefined, on the test items or on a resample."
         return None
 
     @property
@@ -119,24 +124,19 @@ class Check:
     read: Callable[[Any], Reading | Mapping[str, Reading]]
 
     def apply(self, records: Any) -> Checked:
-        """The weakest of the readings. One that is not a number fails."""
-        found: Mapping[str, Reading] = by_name(self.read(records))
+        """The weakest of the readings. It fails if one is not a number, or if there are none."""
+        found: Mapping[str, Reading] = by_name(self.read(records)) or {"": math.nan}
         readings = {
             name: each if isinstance(each, Interval) else Interval.exact(float(each))
             for name, each in found.items()
         }
-
-        def room(name: str) -> float:
-            clearance = self.rule.clearance(readings[name])
-            return -math.inf if math.isnan(clearance) else clearance
-
-        name = min(readings, key=room)
+        name = min(readings, key=lambda name: self.rule.clearance(readings[name]))
         value = readings[name].value
         return Checked(
             rule=str(self.rule),
             value=value if math.isfinite(value) else None,
             summary="no reading" if math.isnan(value) else self.rule.summary(readings[name], name),
-            passed=room(name) > 0,
+            passed=self.rule.verdict(readings[name]) == "supported",
         )
 
 

@@ -71,6 +71,11 @@ def gaps(ours: Record, theirs: Record) -> dict[float, np.ndarray]:
 
 
 def mean_gap(ours: Record, theirs: Record) -> np.ndarray:
-    """The geometric mean of `gaps`. A table of theirs counts once, at its tightest budget."""
+    """The geometric mean of `gaps`, or NaN if there are none.
+
+    Where several rates gave the same compressed matrix of theirs, it counts once, at the last rate.
+    """
     found = {stored_rate(theirs, rate): gap for rate, gap in gaps(ours, theirs).items()}
+    if not found:
+        return np.full_like(levels(ours)[0], np.nan)
     return 100 * np.expm1(np.log1p(np.array([*found.values()]) / 100).mean(axis=0))

@@ -35,7 +35,7 @@ def written(number: float, spec: str) -> str:
 class Interval:
     """An estimate with its 95% interval. As text it is "36.7 [35.1, 38.2]".
 
-    Its ends are NaN where there were too few items to tell them.
+    Its ends are NaN where there were too few items, or a resample's score was undefined.
     """
 
     value: float

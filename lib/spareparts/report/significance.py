@@ -23,9 +23,11 @@ def significant_together(effects: np.ndarray, level: float = LEVEL) -> np.ndarra
 def simultaneous_reach(effects: np.ndarray, level: float) -> np.ndarray:
     """(effects,) the half-widths of intervals that all hold at once, but for a chance of `level`.
 
-    Each is the effect's standard error, times what the largest of all their errors reaches.
+    Each is the effect's standard error times one critical value: the `1 - level` quantile, over the
+    resamples, of the largest standardised error. An effect that is not finite gets NaN, and has no
+    part in the others' critical value.
     """
     observed, resampled = effects[:, :1], effects[:, 1:]
     errors = resampled.std(axis=1)
     scaled = np.abs(resampled - observed) / np.where(errors == 0, np.inf, errors)[:, None]
-    return errors * np.quantile(scaled.max(axis=0), 1 - level)
+    return errors * np.quantile(scaled[np.isfinite(errors)].max(axis=0, initial=0), 1 - level)
