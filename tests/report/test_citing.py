@@ -1,9 +1,13 @@
+import json
 from dataclasses import replace
 
+import nbformat
+import pytest
 from pybtex.database import parse_string
 
 from spareparts import __version__
-from spareparts.report.citing import bibtex, with_url
+from spareparts.report.citing import bibtex, first_sentence, with_url
+from spareparts.study.notebooks import Notebook
 
 
 def entry(origin, url=""):
@@ -34,3 +38,29 @@ def test_a_readers_exhibit_is_theirs(origin):
     assert list(map(str, named.persons["author"])) == ["Reader, A"]
     assert named.fields["title"] == r"{My 5\% idea}"
     assert not unnamed.persons and "spareparts" not in unnamed.key
+
+
+@pytest.mark.parametrize(
+    ("text", "escaped"), [("{", r"\textbraceleft{}"), ("}", r"\textbraceright{}")]
+)
+def test_a_lone_brace_leaves_an_entry_whole(origin, text, escaped):
+    own = replace(origin, rerun=True, changes=(f"prefix {text}",), authors=(text, "A, B, C, D"))
+    (found,) = parse_string(bibtex(own, "table", "a", text), "bibtex").entries.values()
+    assert found.fields["title"] == f"{{{escaped}}}"
+    assert found.fields["note"].endswith(f"prefix {escaped}")
+    assert list(map(str, found.persons["author"])) == [escaped, "{A, B, C, D}"]
+
+
+@pytest.mark.parametrize(
+    "title", ["BLEU vs. beam", "As in Michel et al. (2019), e.g. T5", "At 0.5"]
+)
+def test_a_title_is_a_captions_whole_first_sentence(title):
+    assert first_sentence(f"{title}. Bars are intervals.") == first_sentence(f"{title}.") == title
+
+
+@pytest.mark.parametrize("authors", [[{"name": "A Reader"}, {}], ["A Reader"], "A Reader"])
+def test_an_author_is_found_however_the_metadata_lists_them(tmp_path, authors):
+    notebook = nbformat.v4.new_notebook()
+    notebook.metadata["authors"] = authors
+    (tmp_path / "a.ipynb").write_text(json.dumps(notebook))
+    assert Notebook(tmp_path / "a.ipynb", "own/a.ipynb").authors() == ("A Reader",)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from spareparts.report.escaping import latex
 from spareparts.report.exhibits import Exhibit
 from spareparts.report.intervals import Interval, Spread
 from spareparts.report.tables import as_grid, export_table
@@ -52,7 +53,8 @@ def test_text_stays_text(origin):
     assert [row[0] for row in rows(files)] == ["'=name", "'=1+1", "'@sum", "'- Hallo", *texts[3:]]
     assert [row["=name"] for row in json.loads(files["json"])["data"]] == texts
     tex = files["tex"].decode()
-    assert r"{}[\$x\$] 5\% \{ref\} \textbackslash{}input \& \textless{}b\textgreater{} \\" in tex
+    assert r"{}[\$x\$] 5\% \textbraceleft{}ref\textbraceright{} \textbackslash{}input \& " in tex
+    assert latex(" [<a>] --b `") == r"{} [\textless{}a\textgreater{}] -{}-b \textasciigrave{}"
     assert r"\caption{5\% of a\_b}" in tex
 
 
@@ -60,7 +62,7 @@ def test_text_stays_text(origin):
 @pytest.mark.parametrize(
     ("text", "engine"),
     [
-        ("1/√t ≤ λ∞ → „Größe“ «é» ▁a\x07 ~^_{}\\ · – °µ²", "pdflatex"),
+        ("1/√t ≤ λ∞ → „Größe“ «é» ▁a\x07 ~^_{}`--\\ · – °µ²", "pdflatex"),
         ("tiếng Việt 中文", "lualatex"),
     ],
 )

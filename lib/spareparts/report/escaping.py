@@ -25,7 +25,10 @@ def _commands(table: dict[str, str], form: str) -> dict[str, str]:
 
 _LATEX = str.maketrans(
     {
-        **{character: f"\\{character}" for character in "&%$#_{}"},
+        **{character: f"\\{character}" for character in "&%$#_"},
+        "{": r"\textbraceleft{}",  # BibTeX counts braces, even after a backslash
+        "}": r"\textbraceright{}",
+        "`": r"\textasciigrave{}",
         "\\": r"\textbackslash{}",
         "~": r"\textasciitilde{}",
         "^": r"\textasciicircum{}",
@@ -49,9 +52,9 @@ def needs_unicode(text: str) -> bool:
 
 def latex(text: str) -> str:
     """Text that LaTeX prints as it stands."""
-    escaped = text.translate(_LATEX)
+    escaped = re.sub(r"-(?=-)", "-{}", text.translate(_LATEX))  # or two hyphens would be a dash
     # At the start of a table's row, these would be read as options of the line break before it.
-    return f"{{}}{escaped}" if escaped.startswith(("[", "*")) else escaped
+    return f"{{}}{escaped}" if escaped.lstrip().startswith(("[", "*")) else escaped
 
 
 def spreadsheet(cell: object) -> object:

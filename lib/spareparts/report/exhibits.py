@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from spareparts.files import write_text
 from spareparts.records.spec import Frozen
-from spareparts.report.citing import bibtex, with_url
+from spareparts.report.citing import bibtex, first_sentence, with_url
 from spareparts.report.judgements import Judgement
 from spareparts.report.origin import Origin
 
@@ -78,7 +78,7 @@ class Exhibit(Frozen):
         )
         return {
             "json": as_json(body).encode(),
-            "bib": bibtex(origin, self.kind, self.id, self.caption.split(". ")[0]).encode(),
+            "bib": bibtex(origin, self.kind, self.id, first_sentence(self.caption)).encode(),
         }
 
 

@@ -30,7 +30,7 @@ class Origin:
 
     @property
     def hash(self) -> str:
-        """Twelve hex digits that change if any of the records is another."""
+        """Twelve hex digits, from the records' keys. Measuring the same thing again keeps them."""
         return digest(sorted(record.key for record in self.records))[:12]
 
     def small_print(self) -> str:

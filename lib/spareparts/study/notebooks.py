@@ -55,9 +55,11 @@ class Notebook:
         return notebook
 
     def authors(self) -> tuple[str, ...]:
-        """The names in its metadata."""
+        """The names in its metadata, each as text or as Jupyter's `{"name": …}`."""
         named = self.read().metadata.get("authors", [])
-        return tuple(each["name"] for each in named if "name" in each)
+        listed = named if isinstance(named, list) else [named]
+        names = (each.get("name") if isinstance(each, dict) else each for each in listed)
+        return tuple(str(name) for name in names if name)
 
     def parameters_cell(self) -> str:
         """The source of the cell that is tagged `parameters`; empty if there is none."""
