@@ -5,7 +5,15 @@ import pytest
 from spareparts.files import project_root
 from spareparts.records.record import Record
 from spareparts.report import privacy
-from spareparts.report.privacy import WITHHELD, is_private, paths_in, withheld, without_paths
+from spareparts.report.escaping import latex
+from spareparts.report.privacy import (
+    WITHHELD,
+    is_private,
+    latex_without_paths,
+    paths_in,
+    withheld,
+    without_paths,
+)
 
 OWN = "own-de-en-0123456789ab"
 NOT_TEXT = {"metric", "weights", "set_up", "work", "heads", "kept", "removed", "conventions"}
@@ -57,3 +65,13 @@ def test_paths_are_replaced_and_other_slashes_stay(tmp_path):
         assert without_paths([text], paths) == [shown]
     for text in ("de/en", "1 / 2", '"/"', "</td></tr>", "google-t5/t5-small", "../usr/bin"):
         assert without_paths(text, paths) == text
+
+
+@pytest.mark.parametrize("name", ["plain", "my_corpus", "a--b&c#1"])
+def test_a_path_is_hidden_in_latex_too(tmp_path, name):
+    (path := tmp_path / name).mkdir()
+    rest = r" & 5\% $-$1 -{}- \\ url = {https://example.org/a_b#c}"
+    source = rf"\caption{{On {latex(str(path))}}}{rest}"
+    known = latex_without_paths(source, {str(path): "PATH/TO/SOURCE_TEXT"})
+    assert known == rf"\caption{{On PATH/TO/SOURCE\_TEXT}}{rest}"
+    assert latex_without_paths(source, {}) == rf"\caption{{On PATH/HIDDEN}}{rest}"

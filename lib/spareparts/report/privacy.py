@@ -8,6 +8,7 @@ from typing import Any
 
 from spareparts.records.record import Record
 from spareparts.records.spec import Spec
+from spareparts.report.escaping import latex
 
 SHARE = "SPAREPARTS_SHARE"
 """The environment variable that `--share` sets to 1."""
@@ -17,6 +18,8 @@ _OWN = re.compile(r'"(own-[\w-]+-[0-9a-f]{12}"|~?/)')
 """In a spec's JSON: the name of a reader's corpus or model, or an absolute path."""
 _START = r"(?<![\w/+.:<~-])"
 _ANY_PATH = re.compile(rf"""(?<=["'])/[^"'\n]+(?=\\?["'])|{_START}(/[^\s"'`/\\,;:<>()]+){{2,}}""")
+_LATEX_TEXT = re.compile(r"(?:[^\\{}&$\n]|\\[&%$#_]|(?<=-)\{\}(?=-))+")
+"""A run of LaTeX that has no markup but for the escapes that a path may need."""
 
 
 def sharing() -> bool:
@@ -71,6 +74,17 @@ def without_paths(value: Any, paths: Mapping[str, str]) -> Any:
                 shown = paths[path].replace("\\", r"\\")
                 value = re.sub(rf"{_START}{re.escape(written)}(?![\w+-])", shown, value)
     return _ANY_PATH.sub(_hidden_if_real, value)
+
+
+def latex_without_paths(source: str, paths: Mapping[str, str]) -> str:
+    """The same for LaTeX or BibTeX, where a path is escaped, and so must be what replaces it."""
+
+    def hidden(found: re.Match[str]) -> str:
+        text = re.sub(r"\\|\{\}", "", found[0])
+        shown = without_paths(text, paths)
+        return found[0] if shown == text else latex(shown)
+
+    return _LATEX_TEXT.sub(hidden, source)
 
 
 def _hidden_if_real(found: re.Match[str]) -> str:

@@ -17,7 +17,7 @@ from spareparts.records.record import sources
 from spareparts.report import explorer
 from spareparts.report.exhibits import OUTPUT, PUBLISHED, Exhibit, OtherSeed, Output, as_json
 from spareparts.report.origin import Origin, is_synthetic
-from spareparts.report.privacy import is_private, without_paths
+from spareparts.report.privacy import is_private, latex_without_paths, without_paths
 from spareparts.report.tables import export_table
 from spareparts.study import kernels
 from spareparts.study.grid import Comparison
@@ -220,4 +220,5 @@ class Site:
             page.cells = nbformat.from_dict(without_paths(page.cells, paths))
         for file in self._output.folder.rglob("*"):
             if file.suffix in (".json", ".csv", ".tex", ".svg", ".bib"):
-                file.write_bytes(without_paths(file.read_bytes().decode(), paths).encode())
+                hide = latex_without_paths if file.suffix in (".tex", ".bib") else without_paths
+                file.write_bytes(hide(file.read_bytes().decode(), paths).encode())
