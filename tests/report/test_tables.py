@@ -96,3 +96,27 @@ def test_an_index_of_names_is_a_column_and_row_numbers_are_not():
 def test_a_format_for_no_column_is_refused():
     with pytest.raises(ValueError, match="BLUE"):
         as_grid(pd.DataFrame({"BLEU": [1.0]}), {"BLUE": ".1f"})
+
+
+def test_the_end_of_an_interval_never_overwrites_a_column(origin):
+    frame = pd.DataFrame({"BLEU low": [7], "BLEU": [Interval(2, 1, 3)]})
+    with pytest.raises(ValueError, match="rename the column 'BLEU low'"):
+        export_table(TABLE, origin, lambda: frame, {})
+
+
+def test_a_table_of_no_rows_says_so(origin):
+    shown, files = export_table(TABLE, origin, lambda: pd.DataFrame([]), {"BLEU": ".1f"})
+    assert shown.grid.header == ("This table is empty.",)
+    assert r"\begin{tabular}{l}" in files["tex"].decode()
+    assert json.loads(files["json"])["data"] == []
+
+
+def test_what_is_undefined_is_blank_and_an_infinity_stays_a_number(origin):
+    frame = pd.DataFrame({"gain": [-np.inf], "r": [Interval(*[np.nan] * 3)]})
+    shown, files = export_table(TABLE, origin, lambda: frame, {})
+    assert shown.grid.rows == (("−inf", "–"),)
+    assert rows(files)[1] == ["-inf", "", "", ""]
+
+
+def test_a_count_is_never_ruined():
+    assert as_grid(pd.DataFrame({"tokens for perplexity": [200_000]}), {}).rows == (("200,000",),)

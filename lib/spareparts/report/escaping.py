@@ -60,4 +60,4 @@ def latex(text: str) -> str:
 def spreadsheet(cell: object) -> object:
     """A cell that no spreadsheet runs as a formula: such text gets a leading apostrophe."""
     is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{cell}" if is_formula else cell
+    return f"'{cell}" if is_formula and cell != "-inf" else cell

@@ -21,7 +21,7 @@ Tabulation: TypeAlias = pd.DataFrame | tuple[pd.DataFrame, str]
 """A table, alone or with a note to go under it."""
 
 OTHERS = "*"
-"""In a mapping of formats, the fractions in all the columns that it does not name."""
+"""The key, in a mapping of formats, for all the columns that it does not name. Integers ignore it."""
 _PARTS = {Interval: ("low", "high"), Spread: ("deviation",)}
 
 
@@ -54,9 +54,13 @@ def data_rows(frame: pd.DataFrame) -> list[Row]:
 
 def _with_ends(frame: pd.DataFrame) -> dict[str, list[Any]]:
     columns: dict[str, list[Any]] = {}
-    for name, cells in _columns(frame).items():
+    for name, cells in (given := _columns(frame)).items():
         columns[name] = [cell.value if type(cell) in _PARTS else cell for cell in cells]
         for part in dict.fromkeys(part for cell in cells for part in _PARTS.get(type(cell), ())):
+            if f"{name} {part}" in given:
+                raise ValueError(
+                    f"rename the column '{name} {part}', which the files need for {name!r}"
+                )
             columns[f"{name} {part}"] = [getattr(cell, part, None) for cell in cells]
     return columns
 
@@ -81,7 +85,8 @@ def as_text(frame: pd.DataFrame, formats: Mapping[str, str]) -> str:
 
 def as_grid(frame: pd.DataFrame, formats: Mapping[str, str]) -> Grid:
     """A frame as text. By default, whole numbers have commas and the others two decimals."""
-    columns = _columns(frame)
+    if not (columns := _columns(frame)):
+        return Grid(header=("This table is empty.",), rows=(), numeric=(False,))
     if unknown := formats.keys() - {*columns, OTHERS}:
         raise ValueError(f"formats for {sorted(unknown)}, but the columns are {list(columns)}")
 
@@ -89,7 +94,8 @@ def as_grid(frame: pd.DataFrame, formats: Mapping[str, str]) -> Grid:
         return formats.get(name, None if isinstance(cell, Integral) else formats.get(OTHERS))
 
     def shown(name: str, cell: Any) -> str:
-        ruined = _is_number(cell) and is_ruined(name, getattr(cell, "value", cell))
+        measured = _is_number(cell) and not isinstance(cell, Integral)
+        ruined = measured and is_ruined(name, getattr(cell, "value", cell))
         return RUINED if ruined else _text(cell, spec(name, cell))
 
     text = [[shown(name, cell) for cell in cells] for name, cells in columns.items()]
@@ -127,7 +133,7 @@ def _plain(cell: object) -> str | float | None:
 
 
 def _text(cell: Any, spec: str | None) -> str:
-    if _is_missing(cell):
+    if _is_missing(cell.value if type(cell) in _PARTS else cell):
         return "–"
     if isinstance(cell, bool | np.bool_):
         return "yes" if cell else "no"
