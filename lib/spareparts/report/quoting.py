@@ -1,12 +1,13 @@
 """The Sphinx extension by which any page quotes the verdicts and the exhibits' numbers.
 
 {tally}`heads`                                      how many of a paper's claims held
-{cell}`heads-spare; change; +.1f; subject=T5-small`   a column of the first row that fits
+{cell}`heads-spare; change; +.1f; subject=T5-small`   a column of the row that fits best
 {interval}`…`                                       the same, with its interval or deviation
 """
 
 import json
 import math
+import re
 from collections import Counter
 from pathlib import Path
 from typing import Any, get_args
@@ -17,37 +18,55 @@ from sphinx.util import logging
 from sphinx.util.docutils import SphinxRole
 
 from spareparts.report.exhibits import OUTPUT, Output
-from spareparts.report.intervals import Interval, Spread
+from spareparts.report.intervals import Interval, Spread, written
 from spareparts.report.judgements import Verdict
 
 ABSENT = "not part of this run"
 ROLES = ("tally", "cell", "interval")
-_OURS = "X"
-"""The letter of our own targets, which are no paper's claims."""
+_OURS = re.compile(r"X\d+")
+"""The ids of our own targets, which are no paper's claims."""
+_INFINITE = ("inf", "-inf")
+"""As an exhibit's JSON file writes them."""
 
 
 def quote(role: str, text: str, stage: Path) -> list[tuple[str, str]]:
     """The pieces of text that a role stands for, each with its style.
 
     Raises:
-        LookupError: if the site has no such result.
+        LookupError: if the site has no such result, or the role's text is malformed.
     """
     output = Output(stage / OUTPUT)
     if role == "tally":
         return _tally(output, text)
+    try:
+        return [(_cell(output, text, with_ends=role == "interval"), "")]
+    except (ValueError, TypeError) as error:
+        form = "ID; COLUMN; FORMAT; COLUMN=VALUE"
+        raise LookupError(f"{text!r} does not fit the form {form!r}: {error}.") from error
+
+
+def _cell(output: Output, text: str, with_ends: bool) -> str:
     id, column, spec, *conditions = (part.strip() for part in text.split(";"))
-    wanted = [condition.partition("=")[::2] for condition in conditions]
-    for path in output.downloads.glob(f"*/{id}.json"):
-        for row in json.loads(path.read_bytes())["data"]:
-            if row.get(column) is not None and all(_fits(row.get(n), v) for n, v in wanted):
-                value = _with_ends(row, column) if role == "interval" else row[column]
-                written = format(value, spec)
-                return [(written if isinstance(value, str) else written.replace("-", "−"), "")]
-    raise LookupError(f"No exhibit has a cell for {text!r}.")
+    wanted = [[side.strip() for side in each.partition("=")[::2]] for each in conditions]
+
+    def distance(row: dict[str, Any]) -> float:
+        return sum(_distance(row.get(name), value) for name, value in wanted)
+
+    tables = (json.loads(path.read_bytes()) for path in output.downloads.glob(f"*/{id}.json"))
+    rows = (row for table in tables for row in table["data"] if row.get(column) is not None)
+    if not (fitting := [row for row in rows if math.isfinite(distance(row))]):
+        raise LookupError(f"No exhibit has a cell for {text!r}.")
+    row = {n: float(x) if x in _INFINITE else x for n, x in min(fitting, key=distance).items()}
+    if isinstance(value := row[column], str):
+        return format(value, spec)
+    if with_ends:
+        return format(_with_ends(row, column), spec).replace("-", "−")
+    write: Any = written if spec and isinstance(value, float) else format
+    return write(value, spec).replace("-", "−")
 
 
 def _tally(output: Output, chapter: str) -> list[tuple[str, str]]:
-    claims = [c for c in output.claims() if c.chapter == chapter and not c.id.startswith(_OURS)]
+    claims = [c for c in output.claims() if c.chapter == chapter and not _OURS.fullmatch(c.id)]
     if not claims:
         raise LookupError(f"The chapter {chapter!r} judges no claim of a paper.")
     counts = Counter(claim.verdict for claim in claims)
@@ -58,18 +77,24 @@ def _tally(output: Output, chapter: str) -> list[tuple[str, str]]:
     return pieces[:-1]
 
 
-def _fits(cell: Any, text: str) -> bool:
-    """A measured number, such as a rate of compression, fits what it is within 2% of."""
-    if isinstance(cell, float):
-        return math.isclose(cell, float(text), rel_tol=0.02)
-    return str(cell) == text
+def _distance(cell: object, text: str) -> float:
+    """Infinite unless the cell fits. A measured number, such as a rate, fits if it is within 2%."""
+    if not isinstance(cell, float):
+        return 0 if str(cell) == text else math.inf
+    wanted = float(text)
+    return (
+        abs(cell - wanted) / (abs(wanted) or 1)
+        if math.isclose(cell, wanted, rel_tol=0.02)
+        else math.inf
+    )
 
 
 def _with_ends(row: dict[str, Any], column: str) -> Interval | Spread:
-    low, high = row.get(f"{column} low"), row.get(f"{column} high")
-    if low is None or high is None:
-        return Spread(row[column], row.get(f"{column} deviation"))
-    return Interval(row[column], low, high)
+    deviation = row.get(f"{column} deviation")
+    if deviation is not None or f"{column} low" not in row:
+        return Spread(row[column], deviation)
+    low, high = (row[f"{column} {end}"] for end in ("low", "high"))
+    return Interval(row[column], *(math.nan if end is None else end for end in (low, high)))
 
 
 class _Role(SphinxRole):
@@ -78,7 +103,8 @@ class _Role(SphinxRole):
             pieces = quote(self.name, self.text, Path(self.env.srcdir))
         except LookupError as error:
             pieces = [(f"[{ABSENT}]", "")]
-            if not self.config.html_theme_options.get("announcement"):  # a rerun's, or a draft's
+            partial = self.config.html_theme_options.get("announcement")  # a rerun, or a draft
+            if not partial or self.env.docname.startswith("own/"):
                 logging.getLogger(__name__).warning(error.args[0], location=self.get_location())
         return [nodes.inline("", text, classes=style.split()) for text, style in pieces], []
 

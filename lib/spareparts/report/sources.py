@@ -5,6 +5,7 @@ So a chapter's notebook reads in JupyterLab as it does on the site.
 
 import posixpath
 import re
+from ast import literal_eval
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -69,7 +70,8 @@ class Plain:
     def _role(self, role: str, text: str, page: str) -> str | None:
         if role in quoting.ROLES:
             try:
-                return "".join(piece for piece, _ in quoting.quote(role, text, self._stage))
+                pieces = quoting.quote(role, text, self._stage)
+                return _as_text("".join(piece for piece, _ in pieces))
             except LookupError:
                 return f"[{quoting.ABSENT}]"
         if role == "glue:text":
@@ -128,8 +130,16 @@ class Plain:
             cells = nbformat.read(path, as_version=4).cells
             for output in (each for cell in cells for each in cell.get("outputs", ())):
                 if _GLUED in output.get("data", ()):
-                    texts[page, output.metadata.scrapbook.name] = output.data[_GLUED].strip("'\"")
+                    texts[page, output.metadata.scrapbook.name] = _unquoted(output.data[_GLUED])
         return texts
+
+
+def _unquoted(text: str) -> str:
+    """A string from its `repr`. Whatever else was glued stays as it is written."""
+    try:
+        return str(literal_eval(text))
+    except (ValueError, SyntaxError):
+        return text
 
 
 def _resolved(path: str, page: str) -> str:
@@ -138,7 +148,7 @@ def _resolved(path: str, page: str) -> str:
 
 def _as_text(text: str) -> str:
     """Markdown that shows this text as it stands."""
-    return re.sub(r"[\\`*_|$]|(?<=\])\(", lambda sign: f"&#{ord(sign[0])};", escape(text, False))
+    return re.sub(r"[\\`*_|$~\n]|(?<=\])\(", lambda sign: f"&#{ord(sign[0])};", escape(text, False))
 
 
 def _cited(entry: Entry, form: str) -> str:
