@@ -18,3 +18,8 @@ def test_too_few_items_give_a_correlation_and_no_interval():
     found = Effects.of(trimmed_means(VALUES[:, :29]), 29)
     assert raw(found, found).value == pytest.approx(1)
     assert np.isnan([raw(found, found).low, corrected(found, found).high, found.reliability]).all()
+
+
+def test_effects_with_no_reliability_have_no_corrected_correlation():
+    found = Effects.of(trimmed_means(VALUES), 40, resamples=20)
+    assert np.isnan(corrected(found._replace(reliability=0.0), found).value)

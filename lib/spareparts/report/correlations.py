@@ -83,11 +83,11 @@ def raw(one: Effects, other: Effects) -> Interval:
 
 
 def corrected(one: Effects, other: Effects) -> Interval:
-    """The r of the true effects: Spearman's correction divides by the reliabilities' mean.
+    """The r of the true effects: the raw r over the geometric mean of the two reliabilities.
 
-    That is their geometric mean, which is also the most that the raw r can be expected to reach.
+    That mean is the most that the raw r can be expected to reach. Where it is 0, the result is NaN.
     """
-    ceiling = np.sqrt(one.reliability * other.reliability).clip(min=1e-9)
+    ceiling = math.sqrt(one.reliability * other.reliability) or math.nan
     return percentiles((_centred(one, other) / ceiling).clip(-1, 1))
 
 
