@@ -50,7 +50,11 @@ def test_a_tally_leaves_out_our_own_targets(tmp_path):
 @pytest.fixture
 def stage(origin, tmp_path):
     scores = [Interval(1, 0, 2), Interval(5, nan, nan), Interval(inf, nan, nan), 6e14]
-    columns = {"model": ["a", "b", "c", "_d_|<e>"], "epoch": [99.0, 100, 1, 2], "score": scores}
+    columns = {
+        "model": ["a", "b", "c", "_d_|<e>"],
+        "epoch": [99.0, 100.0, "last", 2.0],
+        "score": scores,
+    }
     table = export_table(
         Exhibit(id="x", kind="table", caption=""), origin, lambda: pd.DataFrame(columns), {}
     )
@@ -65,7 +69,7 @@ def stage(origin, tmp_path):
         ("cell", "x; epoch; .0f; model = b", "100"),
         ("interval", "x; score; .1f; model=b", "5.0 [no interval]"),
         ("interval", "x; epoch; .0f; model=b", "100"),
-        ("cell", "x; score; .1f; model=c", "inf"),
+        ("cell", "x; score; .1f; epoch=last", "inf"),
         ("cell", "x; score; .1f; epoch=2", "6.0e+14"),
     ],
 )
@@ -73,7 +77,7 @@ def test_a_quoted_cell_is_the_one_that_was_meant(stage, role, text, expected):
     assert said(role, text, stage) == expected
 
 
-@pytest.mark.parametrize("text", ["x; model", "x; model; .1f", "x; model; ; epoch=last"])
+@pytest.mark.parametrize("text", ["x; model", "x; model; .1f"])
 def test_a_malformed_role_is_told_its_form(stage, text):
     with pytest.raises(LookupError, match="ID; COLUMN; FORMAT"):
         quote("cell", text, stage)

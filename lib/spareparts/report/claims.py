@@ -42,7 +42,7 @@ class Rule:
         return "inconclusive"
 
     def clearance(self, interval: Interval) -> float:
-        """How far the interval is inside the range; negative if it reaches outside or has no ends."""
+        """How far the interval is inside the range; negative if it leaves it, or has no ends."""
         if math.isnan(interval.low) or math.isnan(interval.high):
             return -math.inf
         rooms = interval.low - self.above, self.below - interval.high

@@ -9,6 +9,7 @@ import json
 import math
 import re
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, get_args
 
@@ -81,12 +82,10 @@ def _distance(cell: object, text: str) -> float:
     """Infinite unless the cell fits. A measured number, such as a rate, fits if it is within 2%."""
     if not isinstance(cell, float):
         return 0 if str(cell) == text else math.inf
-    wanted = float(text)
-    return (
-        abs(cell - wanted) / (abs(wanted) or 1)
-        if math.isclose(cell, wanted, rel_tol=0.02)
-        else math.inf
-    )
+    with suppress(ValueError):  # a column may have words among its numbers
+        if math.isclose(cell, float(text), rel_tol=0.02):
+            return abs(cell - float(text)) / (abs(cell) or 1)
+    return math.inf
 
 
 def _with_ends(row: dict[str, Any], column: str) -> Interval | Spread:

@@ -21,7 +21,7 @@ Tabulation: TypeAlias = pd.DataFrame | tuple[pd.DataFrame, str]
 """A table, alone or with a note to go under it."""
 
 OTHERS = "*"
-"""The key, in a mapping of formats, for all the columns that it does not name. Integers ignore it."""
+"""In a mapping of formats, the key for all other columns. It does not apply to integers."""
 _PARTS = {Interval: ("low", "high"), Spread: ("deviation",)}
 
 

@@ -38,6 +38,7 @@ def _arithmetic_mean_gaps(curves: Curves) -> Findings:
     return {
         name: evidence(np.mean([*gaps(ours, theirs).values()], axis=0), [ours])
         for name, theirs in rivals
+        if gaps(ours, theirs)
     }
 
 
