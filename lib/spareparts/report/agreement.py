@@ -21,7 +21,7 @@ RELATIVE = 0.005
 NUMBERS = ("items", "sentences", "parameters", "whole_bytes", "words", "checkable", "shares")
 
 
-class Figure(NamedTuple):
+class Quantity(NamedTuple):
     """Some numbers of a record, and by how much each may differ."""
 
     numbers: ArrayLike
@@ -29,32 +29,34 @@ class Figure(NamedTuple):
     relative: float = RELATIVE
 
 
-def figures(record: Record) -> dict[str, Figure]:
+def quantities(record: Record) -> dict[str, Quantity]:
     """What the book's exhibits rest on, by name."""
     arrays, values = record.arrays, record.values
-    found = {name: Figure(_numbers(values[name])) for name in NUMBERS if name in values}
+    found = {name: Quantity(_numbers(values[name])) for name in NUMBERS if name in values}
     if "points" in values:
-        found["bytes"] = Figure([point["bytes"] for point in values["points"]])
+        found["bytes"] = Quantity([point["bytes"] for point in values["points"]])
     if "score" in arrays:
         score, loss = (each.sum(axis=1) for each in from_arrays(arrays))
-        found["loss"] = Figure(scores.loss(loss))
+        found["loss"] = Quantity(scores.loss(loss))
         if score.size:
-            found[values["metric"]] = Figure(scores.METRICS[values["metric"]](score), POINTS, 0)
+            found[values["metric"]] = Quantity(scores.METRICS[values["metric"]](score), POINTS, 0)
     elif "tokens" in arrays:
         nats = arrays["loss"].astype(float) + arrays["loss_change"]
-        found["loss by band"] = Figure(nats.sum(axis=0))
+        found["loss by band"] = Quantity(nats.sum(axis=0))
     elif "loss" in arrays:
-        found["loss"] = Figure(scores.loss(arrays["loss"].sum(axis=0, dtype=float)))
+        found["loss"] = Quantity(scores.loss(arrays["loss"].sum(axis=0, dtype=float)))
     for name in ("BLEU", "chrF"):
         if name.lower() in arrays:
-            found[name] = Figure(scores.METRICS[name](arrays[name.lower()].sum(axis=0)), POINTS, 0)
+            found[name] = Quantity(
+                scores.METRICS[name](arrays[name.lower()].sum(axis=0)), POINTS, 0
+            )
     return found
 
 
 def disagreements(published: Record, again: Record) -> Iterator[str]:
-    """A line for each figure that differs by more than it may, at its worst."""
-    new = figures(again)
-    for name, (numbers, absolute, relative) in figures(published).items():
+    """A line for each quantity that differs by more than it may, at its worst."""
+    new = quantities(again)
+    for name, (numbers, absolute, relative) in quantities(published).items():
         old, ours = np.ravel(numbers), np.ravel(new[name].numbers if name in new else [])
         if old.shape != ours.shape:
             yield f"{name} has {len(old)} numbers as published, and {len(ours)} now"

@@ -1,7 +1,7 @@
 """How sure a number is: the bootstrap over test items, and the spread over training seeds.
 
 The bootstraps take statistics of shape (items, k), and a function of `evaluation.scores` that turns
-their sums into a score. Given (seeds, items, k), they speak of the mean score over those seeds.
+their sums into a score. Given (seeds, items, k), they are of the mean score over those seeds.
 """
 
 import math

@@ -38,8 +38,8 @@ def listed(items: Iterable[nodes.Node]) -> list[nodes.Node]:
     return [part for item in items for part in (nodes.Text(", "), item)][1:]
 
 
-def figure_text(text: str) -> nodes.paragraph:
-    """In a narrow table an interval moves below its value, and stays in one piece."""
+def number_text(text: str) -> nodes.paragraph:
+    """A number with its interval, which in a narrow table moves down in one piece."""
     if found := re.search(r"\[.*?\]|± \S+", text):
         together = nodes.inline("", found[0], classes=["unbroken"])
         return paragraph(text[: found.start()], together, text[found.end() :])
@@ -52,7 +52,7 @@ def table(
     def entry(cell: Content, number: bool) -> nodes.entry:
         wordy = isinstance(cell, str) and len(cell) > 30 and not number
         if isinstance(cell, str):
-            cell = figure_text(cell) if number else paragraph(cell)
+            cell = number_text(cell) if number else paragraph(cell)
         return nodes.entry("", cell, classes=["number"] * number + ["prose"] * wordy)
 
     def row(cells: Sequence[Content]) -> nodes.row:

@@ -106,7 +106,7 @@ def is_synthetic(spec: Spec) -> bool:
     return any(entry and entry.synthetic for entry in entries)
 
 
-def written(specs: Iterable[Spec]) -> str:
+def as_python(specs: Iterable[Spec]) -> str:
     """The first spec of each kind as Python, for a reader to copy and change."""
     kinds: dict[str, list[Spec]] = {}
     for spec in specs:

@@ -8,7 +8,7 @@ from spareparts.report.intervals import Interval, seed_interval
 
 
 def gain(timing: Record, contender: str) -> Interval:
-    """How many percent more items a second than the uncompressed model, over rounds (Student)."""
+    """The rise in items a second, in percent: the mean over rounds, with Student's interval."""
     return seed_interval(100 * (timing.arrays["whole"] / timing.arrays[contender] - 1))
 
 

@@ -12,7 +12,7 @@ from sphinx.util.docutils import SphinxDirective
 from spareparts.report.claims import CHECK_ADDED
 from spareparts.report.exhibits import OUTPUT, PUBLISHED, Output
 from spareparts.report.judgements import Amended, Checked, Judgement, in_order
-from spareparts.report.markup import Content, box, figure_text, link, listed, paragraph, table
+from spareparts.report.markup import Content, box, link, listed, number_text, paragraph, table
 
 AMENDMENTS = "book/amendments"
 
@@ -126,9 +126,9 @@ def _line(label: str, *content: Content) -> nodes.paragraph:
 def _before_and_after(change: Amended) -> nodes.container:
     return box(
         _line("Old:", _badge(change.old_verdict, change.old_verdict)),
-        figure_text(change.old_summary),
+        number_text(change.old_summary),
         _line("New:", _badge(change.new_verdict, change.new_verdict)),
-        figure_text(change.new_summary),
+        number_text(change.new_summary),
         style="change",
     )
 
@@ -160,7 +160,7 @@ def _ours(claim: Judgement, published: str | None) -> nodes.container:
     notes = [f"Rule: {claim.rule}", *(f"Check: {_check(check)}" for check in claim.checks)]
     notes += [f"As published: {published}"] if published else []
     under = (paragraph(note, style="small-print") for note in notes)
-    return box(figure_text(claim.summary or claim.why_not or "–"), *under, style="ours")
+    return box(number_text(claim.summary or claim.why_not or "–"), *under, style="ours")
 
 
 def _check(check: Checked) -> str:

@@ -56,7 +56,7 @@ from spareparts.report.claims import Amendment, Check, Claim, Findings, Rule
 from spareparts.report.exhibits import Exhibit
 from spareparts.report.explorer import Explore
 from spareparts.report.figures import Drawing, export_figure
-from spareparts.report.origin import Origin, is_synthetic, written
+from spareparts.report.origin import Origin, as_python, is_synthetic
 from spareparts.report.privacy import withheld
 from spareparts.report.tables import Tabulation, export_table
 from spareparts.study import outline
@@ -199,7 +199,7 @@ class Chapter(Generic[P]):
                     changes=self._settings.differences(),
                     authors=self._handover.authors if self._handover else None,
                 )
-                shown = shown.but(specs=written(records))
+                shown = shown.but(specs=as_python(records))
                 shown, files = export(shown, origin, lambda: make(records))
             if self._handover and self._handover.output:
                 self._handover.output.add_exhibit(shown, files)
