@@ -236,6 +236,13 @@ def test_a_link_may_name_the_direction_but_not_contradict_its_folder(folder, tmp
     assert pairs_of(str(tmp_path / "back-en-de"), "test", ("en", "de"))[0] == PAIRS[0][::-1]
 
 
+@pytest.mark.parametrize("half", ["Nein.,", ",Nein."])
+def test_a_test_pair_with_a_blank_side_is_left_out_and_counted(folder, half):
+    files = {"test.csv": f"de,en\nJa.,Yes.\n{half}\nGut.,Good."}
+    with pytest.warns(UserWarning, match=r"blank side in 1 of .* pair 2, 'Nein\.'"):
+        assert pairs_of(folder(files), "test") == [("Ja.", "Yes."), ("Gut.", "Good.")]
+
+
 def test_sgml_holds_what_xml_could_not(folder):
     files = {"test.de.sgm": sgml("AT&T &amp; <unk> <3 &copy"), "test.en": "a"}
     assert pairs_of(folder(files), "test") == [("AT&T & <unk> <3 &copy", "a")]
@@ -316,8 +323,6 @@ def test_a_blank_side_keeps_its_pair(folder):
         ),
         ({"test.csv": "de,en,notes\nJa.,Yes.,\nNa, gut.,OK.,"}, "line 3: expected 3 .* found 4"),
         ({"test.tsv": "de\ten\tnotes\na\tA\t\nb\tc\tBC\t"}, "line 3: expected 3 .* found 4"),
-        ({"test.csv": "de,en\nJa.,Yes.\nNein.,"}, r"blank side in 1 of .* pair 2, 'Nein\.'"),
-        ({"dev.de": "a\n\nc", "dev.en": "A\nB\nC"}, "valid split .* blank side .* pair 2, 'B'"),
         ({"train-00000-of-00002.parquet": ""}, "one of 2 shards. Join"),
         *(
             ({"test.tsv": TSV, name: DE}, "looks like the train split")

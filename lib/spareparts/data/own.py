@@ -111,14 +111,15 @@ def _with_both_sides(folder: Path, split: str, items: Iterator[Item]) -> Iterato
     """A sentence with no reference, or a reference with no source, would count against a model."""
     halves = []
     for number, item in enumerate(items, 1):
-        if bool(item[0]) != any(item[1:]):
+        if bool(item[0]) == any(item[1:]):
+            yield item
+        else:
             halves.append((number, max(item)))
-        yield item
     if halves:
-        raise UserError(
+        warnings.warn(
             f"The {split} split in {folder} has a blank side in {len(halves):,} of its pairs, "
-            f"which would lower every score. The first is pair {halves[0][0]:,}, "
-            f"{halves[0][1][:40]!r}. Fill those sides, or remove those pairs."
+            f"which are left out. The first is pair {halves[0][0]:,}, {halves[0][1][:40]!r}.",
+            stacklevel=1,
         )
 
 
