@@ -31,8 +31,14 @@ def to_arrays(outcomes: Sequence[Outcome]) -> dict[str, np.ndarray]:
     return {
         "score": np.asfortranarray(scores, dtype=np.min_scalar_type(scores.max(initial=0))),
         "loss": losses[0].astype(np.float32),
-        "loss_change": (losses[:, :, 0] - losses[0, :, 0]).astype(np.float16),
+        "loss_change": compact(losses[:, :, 0] - losses[0, :, 0]),
     }
+
+
+def compact(nats: np.ndarray) -> np.ndarray:
+    """In float16, unless a ruined model's losses are too large for that."""
+    too_large = (np.abs(nats) > np.finfo(np.float16).max).any()
+    return nats.astype(np.float32 if too_large else np.float16)
 
 
 def from_arrays(arrays: Mapping[str, np.ndarray]) -> Outcome:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from spareparts.chapters.groupreduce.specs import InspectCompression
+from spareparts.evaluation.outcomes import compact
 from spareparts.experiments.context import Context
 from spareparts.experiments.matrices import matrices_of, tables_at
 from spareparts.groupreduce.reduction import Reduction
@@ -34,10 +35,10 @@ def run(spec: InspectCompression, context: Context) -> Measurement:
     words = np.fromiter(chain.from_iterable(task.sentences), int)
     places = task.owners, np.searchsorted(sorted(spec.bands), ranks[words])
 
-    def by_band(numbers: np.ndarray | int, dtype: type) -> np.ndarray:
+    def by_band(numbers: np.ndarray | int) -> np.ndarray:
         totals = np.zeros((len(task.sentences), len(spec.bands) + 1))
         np.add.at(totals, places, numbers)
-        return totals.astype(dtype)
+        return totals
 
     blocks = {}
     if isinstance(spec.method, GroupReduce):
@@ -51,9 +52,9 @@ def run(spec: InspectCompression, context: Context) -> Measurement:
             "blocks": blocks,
         },
         arrays={
-            "tokens": by_band(1, np.uint16),
-            "loss": by_band(before, np.float16),
-            "loss_change": by_band(change, np.float16),
+            "tokens": by_band(1).astype(np.uint16),
+            "loss": compact(by_band(before)),
+            "loss_change": compact(by_band(change)),
         },
     )
 
