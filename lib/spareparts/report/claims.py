@@ -262,7 +262,7 @@ class Claim:
         weakest, interval = parts[name], parts[name].interval
         return untested.but(
             n=weakest.n,
-            seeds=weakest.seeds,
+            seeds=weakest.seeds or max((part.seeds for part in parts.values()), key=len),
             ours=interval.value,
             interval=(interval.low, interval.high),
             detectable=interval.detectable,
