@@ -6,13 +6,14 @@ A simulation gives a true value, and an interval from each of many samples.
 import re
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from spareparts.chapters.heads.report import singles, spare
 from spareparts.evaluation.scores import accuracy, bleu, perplexity
-from spareparts.report import correlations, intervals
+from spareparts.report import correlations, intervals, speed
 from spareparts.report.intervals import Interval, percentiles
 from spareparts.report.significance import simultaneous_reach
 
@@ -131,6 +132,13 @@ def rounds(random):
     return 1, map(intervals.ratio_interval, np.exp(0.05 * random.gamma(2, 1, (TRIALS, 5)) - 0.1))
 
 
+def gains(random):
+    """One model is a fifth faster, and each time has a long tail of its own."""
+    times = np.exp(0.05 * random.gamma(2, 1, (TRIALS, 2, 5))) * [[1.2], [1]]
+    timings = (SimpleNamespace(arrays={"whole": whole, "cut": cut}) for whole, cut in times)
+    return 20, (speed.gain(timing, "cut") for timing in timings)
+
+
 def trainings(random):
     """The trainings share their test items, and differ by twice those items' error."""
     found = (each + 2 * random.normal(size=(3, 1)) for each in measured([0], 1, random))
@@ -162,6 +170,7 @@ SIMULATIONS = {
     "A difference over 3 seeds each, where one model varies twice as much": two_models,
     "The wider of that and the bootstrap's, where seeds and sentences matter alike": wider,
     "A time, over 5 rounds with a long tail": rounds,
+    "A gain in speed, over 5 such rounds": gains,
     "A mean over 3 trainings and their sentences": trainings,
 }
 
