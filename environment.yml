@@ -61,6 +61,7 @@ dependencies:
       - sacrebleu[ja,ko]==2.6.0  # its tokenisers for Japanese and Korean
       - playwright==1.66.1  # it drives the system's Chromium
       - plotly==7.3.0  # the site bundles its script
+      - protobuf==7.37.1  # transformers reads the tokenisers of mBART-50 and mT5 with it
       - sentencex==1.0.32
       - sphinx-autodoc2==0.5.0
       - sphinx-mathjax-offline==0.0.2
