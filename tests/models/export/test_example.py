@@ -36,13 +36,15 @@ def example(monkeypatch):
 
 @pytest.mark.parametrize("to", TARGETS)
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_hub_model_keeps_its_direction(hub_folder, example, tmp_path, kind, to):
+def test_a_hub_model_keeps_its_direction_and_its_subwords(hub_folder, example, tmp_path, kind, to):
     prefix = {"prefix": "de en "} if kind == "mt5" else {}
     model = open_translator(hub_folder(kind), languages=("de", "en"), **prefix, device="cpu")
-    assert export(model, to, tmp_path / "new", sentences=["hund"]).agreement[:2] == (1, 1)
-    [ids] = model.encode(["hund"])
-    tokens = [model.source.symbols[n] for n in ids]
-    assert example["source"] == (ids if to == "huggingface" else tokens)
+    lines = [">>hund<<，a</s>"]
+    assert export(model, to, tmp_path / "new", sentences=lines).agreement[:2] == (1, 1)
+    source = example["source"]
+    if to == "ctranslate2":
+        source = model.source.encode(source)[:-1]
+    assert [source] == model.encode(lines)
 
 
 def test_bpe_codes_go_to_transformers_with_plain_vocabularies(letters, example, tmp_path):

@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import pytest
+import sentencepiece
 import torch
 from safetensors.torch import load_file, save_file
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
@@ -234,6 +235,19 @@ def test_a_users_text_holds_no_special_token_and_an_output_no_line_break(hub_fol
     assert bart.decode(bart.encode(["a\nd"], 1)) == ["a d"]
 
 
+@pytest.mark.parametrize("kind", ["marian", "marian-apart", "marian-many"])
+def test_a_quotation_in_angle_brackets_is_not_taken_for_a_tag(hub_folder, kind):
+    marian = opened(hub_folder(kind), kind)
+    for side, word in enumerate(("hund", "dog")):
+        [ids] = marian.encode([f">>{word}<<"], side)
+        assert word in "".join((marian.source, marian.target)[side].symbols[n] for n in ids)
+
+
+def test_a_tag_in_the_text_does_not_compete_with_the_one_that_is_added(hub_folder):
+    with pytest.raises(UserError, match=r"begins with the tag >>nld<<.*--languages"):
+        opened(hub_folder("marian-many"), "marian-many").translate([">>nld<< hund"])
+
+
 @pytest.mark.parametrize(
     ("entries", "message"),
     [
@@ -264,6 +278,30 @@ def test_a_missing_part_is_named(altered, kind, file, message):
     ((folder := altered(kind)) / file).unlink()
     with pytest.raises(UserError, match=message):
         opened(folder, kind)
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "file"),
+    [
+        ("mbart", "MBartTokenizer", "sentencepiece.bpe.model"),
+        ("mbart50", "MBart50Tokenizer", "sentencepiece.bpe.model"),
+        ("mt5", "T5Tokenizer", "spiece.model"),
+    ],
+)
+def test_a_sentencepiece_model_alone_cuts_text_as_it_does_itself(
+    hub_folder, altered, tmp_path, kind, name, file
+):
+    """The published folders have no more than this. It also turns "，" into ","."""
+    folder = altered(kind, tokenizer_class=name)
+    (folder / "tokenizer.json").unlink()
+    (folder / "tokenizer_config.json").write_text('{"extra_ids": 0}' if kind == "mt5" else "{}")
+    path = shutil.copy(hub_folder("marian") / "source.spm", folder / file)
+    line, translator = "zwei，ｋatzen", opened(folder, kind)
+    pieces = sentencepiece.SentencePieceProcessor(str(path)).encode(line, out_type=str)
+    save_translator(translator, tmp_path / "saved")
+    for each in (translator, open_translator(tmp_path / "saved")):
+        symbols = [each.source.symbols[n] for n in each.encode([line])[0]]
+        assert symbols[: symbols.index("</s>")][-len(pieces) :] == pieces
 
 
 def test_weights_are_read_from_shards_and_in_half_precision(hub_folder, altered):

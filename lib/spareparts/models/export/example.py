@@ -1,5 +1,6 @@
 """The `example.py` of an exported folder, with the subwords and libraries that it needs."""
 
+import sys
 from importlib.metadata import version
 from pathlib import Path
 
@@ -37,10 +38,10 @@ def write_for_ctranslate2(model: Portable, folder: Path) -> None:
     else:
         # transformers would take CTranslate2's `config.json` for its own.
         text.write_tokeniser(model, folder / "tokenizer")
-        forth = "tokenizer.convert_ids_to_tokens(tokenizer.encode({}))"
+        forth = f"tokenizer.convert_ids_to_tokens({_encoding(model)})"
         back = "tokenizer.decode(tokenizer.convert_tokens_to_ids({}), skip_special_tokens=True)"
         if getattr(model.tokeniser, "separate_vocabs", False):  # those would mix up its two sides
-            forth = "tokenizer.tokenize({}) + [tokenizer.eos_token]"
+            forth = "tokenizer.tokenize({}, split_special_tokens=True) + [tokenizer.eos_token]"
             back = "tokenizer.convert_tokens_to_string({})"
         setup = _TOKENISER.replace("folder", "folder / 'tokenizer'")
         steps = [Step(("import transformers",), (setup,), forth, back)]
@@ -53,7 +54,7 @@ def write_for_ctranslate2(model: Portable, folder: Path) -> None:
 
 def write_for_transformers(model: Portable, folder: Path) -> None:
     """Write the tokeniser and the example into a folder that has transformers' model."""
-    forth, back = "tokenizer.encode({})", "tokenizer.decode({}, skip_special_tokens=True)"
+    forth, back = _encoding(model), "tokenizer.decode({}, skip_special_tokens=True)"
     steps = [Step((), (_TOKENISER,), forth, back)]
     before, after = list(model.tokens.source_prefix), list(model.tokens.source_suffix)
     if not isinstance(model, PortableTranslator) or model.tokeniser is not None:
@@ -63,6 +64,7 @@ def write_for_transformers(model: Portable, folder: Path) -> None:
         if before or after != [model.tokens.end]:  # that tokeniser knows no language tags
             bare = steps[0]._replace(forth="tokenizer.encode({}, add_special_tokens=False)")
             steps = [bare, text.framing(before, after)]
+        steps.insert(0, text.NOT_A_TAG)
     else:  # no tokeniser of transformers applies BPE codes alone
         text.write_vocabularies(model, folder, text.VOCABULARIES)
         source, target = (f"json.loads((folder / {n!r}).read_bytes())" for n in text.VOCABULARIES)
@@ -83,6 +85,12 @@ def write_for_transformers(model: Portable, folder: Path) -> None:
     _write(model, folder, steps, search, f"result[{1 + len(model.tokens.forced)}:]")
 
 
+def _encoding(model: Portable) -> str:
+    """A `</s>` in a line is text, wherever the model itself takes it so."""
+    split = isinstance(model, PortableTranslator)
+    return "tokenizer.encode({}" + ", split_special_tokens=True" * split + ")"
+
+
 def _write(model: Portable, folder: Path, steps: list[Step], search: str, found: str) -> None:
     """Put the steps together: forth in their order from `line`, and back from `found`."""
     steps, source = [text.preparation(model), *steps], "line"
@@ -98,7 +106,7 @@ def _write(model: Portable, folder: Path, steps: list[Step], search: str, found:
         translation=found,
     )
     (folder / EXAMPLE).write_bytes(script.encode())
-    libraries = {line.split()[1].partition(".")[0] for line in imports} - {"json"}
+    libraries = {line.split()[1].partition(".")[0] for line in imports} - sys.stdlib_module_names
     if any(path.suffix in (".spm", ".model") for path in folder.rglob("*")):
         libraries.add("sentencepiece")
     (folder / REQUIREMENTS).write_text("".join(map(_requirement, sorted(libraries))))

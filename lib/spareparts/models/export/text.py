@@ -14,6 +14,7 @@ from spareparts.data.moses import HYPHEN, STANFORD_HYPHEN
 from spareparts.data.subwords import read_merges
 from spareparts.models.export.portable import Portable, PortableTranslator
 from spareparts.models.fairseq.layout import SUBWORD_FILES
+from spareparts.models.huggingface.tokeniser import is_marian, lacks_normaliser
 from spareparts.models.preparation import moses_for
 from spareparts.models.translator import Translator
 
@@ -35,17 +36,25 @@ class Step(NamedTuple):
     back: str = "{}"
 
 
+NOT_A_TAG = Step(("import re",), forth="re.sub('^>>', ' >>', {})")
+"""Keeps `MarianTokenizer` from taking a quotation between `>>` and `<<` for a language tag."""
+NFKC = Step(("import unicodedata",), forth="unicodedata.normalize('NFKC', {})")
+
+
 def preparation(model: Portable) -> Step:
     """Between raw text and that on which the model was trained."""
-    if not isinstance(model, PortableTranslator) or model.tokeniser is not None:
-        return Step(forth=f"{model.prefix!r} + {{}}") if model.prefix else Step()
+    if model.prefix:
+        return Step(forth=f"{model.prefix!r} + {{}}")
+    if not isinstance(model, PortableTranslator):
+        return Step()
+    if (stock := model.tokeniser) is not None:
+        return NOT_A_TAG if is_marian(stock) else NFKC if lacks_normaliser(stock) else Step()
     translator = model.translator
     lower = ".lower()" * translator.is_lowercase(0)
     if translator.conventions.tokeniser != "moses":
         return Step(forth="{}" + lower)
-    languages = map(base_language, translator.conventions.languages)
-    source, target = map(moses_for, (translator.source, translator.target), languages)
     first, second = map(base_language, translator.conventions.languages)
+    source, target = moses_for(translator.source, first), moses_for(translator.target, second)
     setup = [
         f"moses = sacremoses.MosesTokenizer({first!r})",
         f"detokenizer = sacremoses.MosesDetokenizer({second!r})",

@@ -1,15 +1,27 @@
 """A Hugging Face model's tokeniser, between text and bare subword ids."""
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from spareparts.errors import UserError
+from spareparts.models.huggingface.direction import MARIAN_TAG
 from spareparts.models.network.shape import Tokens
 from spareparts.models.network.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerBase
+
+
+def is_marian(stock: "PreTrainedTokenizerBase") -> bool:
+    """Whether it takes all of a text from a leading `>>` to the next `<<` for one language tag."""
+    return type(stock).__name__ == "MarianTokenizer"
+
+
+def lacks_normaliser(stock: "PreTrainedTokenizerBase") -> bool:
+    """transformers builds mBART's without the NFKC that it was trained with, so "，" is unknown."""
+    return type(stock).__name__ == "MBartTokenizer"
 
 
 class Tokeniser:
@@ -47,8 +59,8 @@ class Tokeniser:
         if not lines:
             return []
         # Only Marian cuts the two sides differently.
-        role = "text_target" if side and hasattr(self.stock, "spm_target") else "text"
-        texts = {role: [line.strip() for line in lines]}
+        role = "text_target" if side and is_marian(self.stock) else "text"
+        texts = {role: [self._prepared(line.strip()) for line in lines]}
         options = {"add_special_tokens": False, "split_special_tokens": True, "verbose": False}
         return self.stock(**texts, **options)["input_ids"]
 
@@ -63,6 +75,17 @@ class Tokeniser:
             return self.stock.target_encoder
         tags = getattr(self.stock, "lang_token_to_id", {})  # M2M100 keeps these apart
         return self.stock.get_vocab() | tags
+
+    def _prepared(self, line: str) -> str:
+        """The line in the form in which transformers cuts it as the model's training text was."""
+        if is_marian(self.stock) and line.startswith(">>"):
+            if (tag := MARIAN_TAG.match(line)) and tag[0] in self.stock.encoder:
+                raise UserError(
+                    f"A line begins with the tag {tag[0]}. Take the tags out of the text: the "
+                    "one for the target that you name with --languages is added to each line."
+                )
+            return f" {line}"  # a quotation, as in German books
+        return unicodedata.normalize("NFKC", line) if lacks_normaliser(self.stock) else line
 
 
 class Symbols(Vocabulary):
