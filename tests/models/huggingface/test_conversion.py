@@ -208,6 +208,22 @@ def test_languages_are_read_in_any_spelling_and_a_saved_model_keeps_them(hub_fol
     save_translator(translator, tmp_path / "m")
     with pytest.raises(UserError, match="from de to zho_hant, not from de to en"):
         open_translator(tmp_path / "m", languages=DE_EN)
+    with pytest.raises(UserError, match="from de to zho_hant, not from de to zho_Hans"):
+        open_translator(tmp_path / "m", languages=("de", "zho_Hans"))
+
+
+@pytest.mark.parametrize(
+    ("stated", "tags", "asked"),
+    [("nor", ("nno", "nob"), "nb"), ("pt", ("por", "pob"), "pob"), ("zho", ("cmn", "yue"), "yue")],
+)
+def test_a_marian_target_with_varieties_needs_one_to_be_named(altered, stated, tags, asked):
+    names = {"source_lang": "en_el_es_fi", "target_lang": stated}
+    path = (folder := altered("marian-many", "tokenizer_config.json", **names)) / "vocab.json"
+    path.write_text(path.read_text().replace(">eng", f">{tags[0]}").replace(">nld", f">{tags[1]}"))
+    with pytest.raises(UserError, match="many directions"):
+        open_translator(folder)
+    marian = open_translator(folder, languages=("el", asked))
+    assert marian.source.symbols[marian.encode(["a"])[0][0]] == f">>{tags[1]}<<"
 
 
 def test_a_model_that_is_set_to_another_language_is_refused(hub_folder, altered):

@@ -3,10 +3,10 @@
 import re
 from pathlib import Path
 
-from spareparts.data.languages import UNNAMED, Direction, as_code, base_language
+from spareparts.data.languages import UNNAMED, Direction, as_code, base_language, is_code
 from spareparts.errors import UserError
 from spareparts.models.huggingface.layout import CONFIG, TOKENISER, settings_in
-from spareparts.models.tags import NAME_LANGUAGES
+from spareparts.models.tags import NAME_LANGUAGES, scripts_differ, tags_within
 from spareparts.records.folders import DESCRIPTION
 
 TAG = re.compile(r"__[a-z]{2,3}__|[a-z]{3}_[A-Z][a-z]{3}|[a-z]{2}_[A-Z]{2}")
@@ -18,23 +18,32 @@ GIVE_PREFIX = "--prefix, which is `prefix` in Python and `reading.prefix` in a c
 def stated_in(folder: Path) -> Direction:
     """The languages that a Marian model names. A group of them, such as `mul`, stays unnamed.
 
-    Other tokenisers save a language too, but it is often a default that nobody chose.
+    So does a target among whose varieties a tag must choose, such as `zho`. Other tokenisers
+    save a language too, but it is often a default that nobody chose.
     """
     if settings_in(folder, CONFIG).get("model_type") != "marian":
         return UNNAMED
     settings = settings_in(folder, TOKENISER)
     source, target = (as_code(str(settings.get(f"{x}_lang"))) for x in ("source", "target"))
+    tags = list(filter(MARIAN_TAG.fullmatch, settings_in(folder, "vocab.json")))
+    several = len(tags) > 1 and tags_within(target, tags)
     return (
-        source if len(base_language(source)) == 2 else UNNAMED[0],
-        target if len(base_language(target)) == 2 else UNNAMED[1],
+        source if _is_one_language(source) else UNNAMED[0],
+        target if _is_one_language(target) and not several else UNNAMED[1],
     )
+
+
+def _is_one_language(code: str) -> bool:
+    """Groups are named as `gem`, `romance` or `en_el_es_fi`."""
+    return is_code(code) and len(base_language(code)) == 2
 
 
 def settled(stated: Direction, asked: tuple[str, ...] | None) -> Direction:
     """The languages that were asked for, which must be those that the model states, if it does."""
     found = []
     for has, wanted in zip(stated, map(as_code, asked or UNNAMED), strict=True):
-        if not {has, wanted} & {*UNNAMED} and base_language(has) != base_language(wanted):
+        other = base_language(has) != base_language(wanted) or scripts_differ(has, wanted)
+        if other and not {has, wanted} & {*UNNAMED}:
             raise UserError(
                 "This model translates from {} to {}, not from {} to {}.".format(
                     *stated, *asked or ()
