@@ -45,6 +45,9 @@ def test_a_hub_model_keeps_its_direction_and_its_subwords(hub_folder, example, t
     if to == "ctranslate2":
         source = model.source.encode(source)[:-1]
     assert [source] == model.encode(lines)
+    if kind in ("mbart", "mbart50", "m2m", "nllb"):
+        labels = example["tokenizer"](text_target="a")["input_ids"]
+        assert model.target.symbols[labels[-1 if kind == "mbart" else 0]].strip("_")[:2] == "en"
 
 
 def test_bpe_codes_go_to_transformers_with_plain_vocabularies(letters, example, tmp_path):

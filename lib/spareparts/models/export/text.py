@@ -95,15 +95,17 @@ def write_subwords(translator: Translator, folder: Path) -> Step:
 
 
 def write_tokeniser(model: Portable, folder: Path) -> None:
-    """Write a Hugging Face model's own tokeniser, set to the model's source language."""
+    """Write a Hugging Face model's own tokeniser, set to the model's languages."""
     assert model.tokeniser is not None
     model.tokeniser.save_pretrained(folder)
-    marks = (*model.tokens.source_prefix, *model.tokens.source_suffix)
-    tags = [model.symbols[0][n] for n in marks if n != model.tokens.end]
-    if tags and hasattr(model.tokeniser, "src_lang"):
+    tokens, (source, target) = model.tokens, model.symbols
+    read = [source[n] for n in (*tokens.source_prefix, *tokens.source_suffix) if n != tokens.end]
+    if read and hasattr(model.tokeniser, "src_lang"):
+        written = target[(*tokens.forced, tokens.start)[0]]
+        # M2M100 writes `de` as `__de__`.
+        languages = {"src_lang": read[0].strip("_"), "tgt_lang": written.strip("_")}
         path = folder / "tokenizer_config.json"
-        language = tags[0].strip("_")  # M2M100 writes `de` as `__de__`
-        _write_json(path, json.loads(path.read_bytes()) | {"src_lang": language})
+        _write_json(path, json.loads(path.read_bytes()) | languages)
 
 
 def write_marian_tokeniser(model: PortableTranslator, folder: Path) -> None:
