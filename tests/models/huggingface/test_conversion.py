@@ -117,11 +117,18 @@ def test_a_t5s_losses_and_greedy_output_are_transformers_own(hub_folder, kind):
     torch.testing.assert_close(logits, model(**batch).logits)
     total = model(**batch).loss * (batch.pop("labels") != -100).sum()
     assert sum(nll(ours)) == pytest.approx(total.item(), rel=1e-5)
-    ours.model.limit = lambda _: 10
     for beam in (1, 2):
         written = model.generate(**batch, max_new_tokens=10, num_beams=beam)
         texts = tokeniser.batch_decode(written, skip_special_tokens=True)
         assert ours.translate([" ", *SOURCES], beam) == ["", *texts]
+
+
+def test_a_t5_is_not_cut_short_as_a_damaged_model_is(hub_folder, monkeypatch):
+    monkeypatch.setattr("spareparts.models.translator.LIMIT", 40)
+    t5 = open_translator(hub_folder("t5"), languages=DE_EN, device="cpu")
+    [source] = t5.encode(["hund"])
+    lengths = [len(t5.search([source], beam)[0]) for beam in (1, 2)]
+    assert lengths == [40, 40] > [t5.model.limit(len(source))] * 2
 
 
 @pytest.mark.parametrize("kind", ["marian", "marian-apart", "bart", "m2m"])

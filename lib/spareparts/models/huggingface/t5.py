@@ -26,6 +26,7 @@ from spareparts.heads.blocks import Block, EncoderDecoder
 from spareparts.heads.interface import Example
 from spareparts.heads.names import Head, Site
 from spareparts.heads.output import Output
+from spareparts.heads.sweeps import Limit
 from spareparts.models import own
 from spareparts.models.adapter import BATCH_TOKENS, SOURCE, TARGET, Request, Role, Sweep
 from spareparts.models.description import read_description
@@ -158,14 +159,19 @@ class T5(HuggingFace, TranslationAdapter):
         return self.decode(self.search(self.encode(sentences), beam, length_penalty))
 
     def search(
-        self, sources: Sequence[Sequence[int]], beam: int = 1, length_penalty: float = 1.0
+        self,
+        sources: Sequence[Sequence[int]],
+        beam: int = 1,
+        length_penalty: float = 1.0,
+        limit: Limit | None = None,
     ) -> list[list[int]]:
-        """The best translation of each source, without its end mark."""
+        """The best translation of each source, without its end mark. `limit` replaces its own."""
         check_search(beam, length_penalty)
+        limit = limit or self.limit
         if beam > 1:
-            found = self._generate(sources, beam, BATCH_TOKENS, length_penalty)
+            found = self._generate(sources, beam, BATCH_TOKENS, length_penalty, limit)
         else:
-            found = sweeps.translations(self.blocks(), sources, self.limit)
+            found = sweeps.translations(self.blocks(), sources, limit)
         end = self.network.config.eos_token_id
         return [ids[: ids.index(end)] if end in ids else ids for ids in found]
 
@@ -178,10 +184,16 @@ class T5(HuggingFace, TranslationAdapter):
     ) -> list[str]:
         """transformers' own search, on batches of at most `tokens` source tokens once padded."""
         check_search(beam, length_penalty)
-        return self.decode(self._generate(self.encode(sentences), beam, tokens, length_penalty))
+        sources = self.encode(sentences)
+        return self.decode(self._generate(sources, beam, tokens, length_penalty, self.limit))
 
     def _generate(
-        self, sources: Sequence[Sequence[int]], beam: int, tokens: int, length_penalty: float
+        self,
+        sources: Sequence[Sequence[int]],
+        beam: int,
+        tokens: int,
+        length_penalty: float,
+        limit: Limit,
     ) -> list[list[int]]:
         config = self.network.config
         marks = ("decoder_start_token_id", "eos_token_id", "pad_token_id")
@@ -189,7 +201,7 @@ class T5(HuggingFace, TranslationAdapter):
         self.network.generation_config = GenerationConfig(**{m: getattr(config, m) for m in marks})
 
         def search(batch: list[Example]) -> list[list[int]]:
-            limits = [self.limit(len(example.source)) for example in batch]
+            limits = [limit(len(example.source)) for example in batch]
             settings = GenerationConfig(
                 num_beams=beam,
                 length_penalty=length_penalty if beam > 1 else None,
@@ -200,7 +212,7 @@ class T5(HuggingFace, TranslationAdapter):
             rows = self.network.generate(
                 **self.inputs(batch), generation_config=settings, past_key_values=cache
             ).tolist()
-            return [row[1 : 1 + limit] for row, limit in zip(rows, limits, strict=True)]
+            return [row[1 : 1 + most] for row, most in zip(rows, limits, strict=True)]
 
         return by_batch(self.network, search, [Example(source) for source in sources], tokens)
 

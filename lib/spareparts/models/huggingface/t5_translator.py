@@ -58,9 +58,6 @@ class T5Translator(Translator):
     def positions(self, side: int) -> int:
         return POSITIONS
 
-    def limit(self, source_length: int) -> int:
-        return self.model.limit(source_length)
-
     def search(
         self,
         sources: Sequence[Ids],
@@ -68,7 +65,7 @@ class T5Translator(Translator):
         length_penalty: float = 1.0,
         progress: Callable[[int, int], None] | None = None,
     ) -> list[Ids]:
-        found = self.model.search(sources, beam, length_penalty)
+        found = self.model.search(sources, beam, length_penalty, self.limit)
         if progress:
             progress(len(found), len(found))
         return found
