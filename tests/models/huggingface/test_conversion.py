@@ -251,6 +251,12 @@ def test_generation_settings_that_are_not_followed_are_announced(hub_folder, alt
     save_translator(translator, folder / "saved")
 
 
+def test_a_t5_announces_the_tokens_that_it_neither_forces_nor_bans(altered):
+    tokens = {"bad_words_ids": [[6], [6, 7]], "forced_bos_token_id": 7, "suppress_tokens": [8]}
+    with pytest.warns(UserWarning, match=f"settings {', '.join(tokens)} are not followed"):
+        opened(altered("t5", "generation_config.json", **tokens), "t5")
+
+
 def test_a_users_text_holds_no_special_token_and_an_output_no_line_break(hub_folder):
     bart = opened(hub_folder("bart"), "bart")
     (ids,) = bart.encode(["a </s> <mask> a"])

@@ -48,6 +48,7 @@ UNUSED = {
     "sequence_bias": [],
 }
 """Generation settings that our search has no counterpart of, with the values that do nothing."""
+UNUSED_BY_T5 = UNUSED | {"bad_words_ids": [], "forced_bos_token_id": None, "suppress_tokens": []}
 
 
 def read_hub_folder(folder: Path, languages: Direction | None) -> HubTranslator:
@@ -71,11 +72,13 @@ def read_hub_folder(folder: Path, languages: Direction | None) -> HubTranslator:
     return HubTranslator.of(network, tokeniser, conventions)
 
 
-def generation_settings(folder: Path) -> Settings:
-    """A model's own. Those that would change its output, and are not followed, are announced."""
+def generation_settings(folder: Path, ignored: Settings = UNUSED) -> Settings:
+    """A model's own. Those that would change its output, but are `ignored`, are announced."""
     settings = settings_in(folder, CONFIG) | settings_in(folder, GENERATION)
-    unused = [name for name, idle in UNUSED.items() if settings.get(name, idle) != idle]
-    unused += ["bad_words_ids"] * any(len(ids) > 1 for ids in settings.get("bad_words_ids", ()))
+    unused = [name for name, idle in ignored.items() if settings.get(name, idle) != idle]
+    phrases = any(len(ids) > 1 for ids in settings.get("bad_words_ids", ()))
+    if phrases and "bad_words_ids" not in unused:
+        unused.append("bad_words_ids")
     if unused:
         warnings.warn(
             f"The model's own generation settings {', '.join(unused)} are not followed, so its "
