@@ -141,3 +141,13 @@ def test_a_model_of_tokenised_lower_case_text_takes_plain_text(translator):
     assert translator.encode(["Kupi ki, TAKU."]) == translator.encode(
         ["kupi ki , taku ."], tokenised=True
     )
+
+
+def test_a_large_vocabulary_gets_smaller_batches(lettered, monkeypatch):
+    """NLLB's logits for one step of a batch of short lines would otherwise take 4 GB."""
+    monkeypatch.setattr("spareparts.models.translator.BATCH_TOKENS", 16)
+    translator, done = lettered().translator, []
+    for usual in (30, 15):
+        monkeypatch.setattr("spareparts.models.translator.BATCH_VOCABULARY", usual)
+        translator.search([[4, 2]] * 8, beam=1, progress=lambda count, _: done.append(count))
+    assert done == [8, 4, 8]

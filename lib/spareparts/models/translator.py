@@ -29,6 +29,8 @@ from spareparts.records.spec import Optioned
 LIMIT = 200
 """A translation stops at this many subwords, as in fairseq, or at twice its source's if more."""
 BATCH_TOKENS = 8192
+BATCH_VOCABULARY = 2**16
+"""The largest vocabulary whose logits are made for a whole batch of that size."""
 SEGMENTERS: dict[str, Callable[[Path], Subwords]] = {
     "sentencepiece": SentencePieces,
     "bpe": BpeCodes,
@@ -37,9 +39,13 @@ SEGMENTERS: dict[str, Callable[[Path], Subwords]] = {
 Ids = list[int]
 
 
-def batch_tokens(beam: int) -> int:
-    """The source tokens in one batch of a search. A beam wider than 5 gets fewer in proportion."""
-    return BATCH_TOKENS if beam == 1 else BATCH_TOKENS // 2 * 5 // max(beam, 5)
+def batch_tokens(beam: int, vocabulary: int = BATCH_VOCABULARY) -> int:
+    """The source tokens in one batch of a search.
+
+    A beam wider than 5 gets fewer in proportion, and so does a target vocabulary such as NLLB's.
+    """
+    tokens = BATCH_TOKENS if beam == 1 else BATCH_TOKENS // 2 * 5 // max(beam, 5)
+    return tokens * BATCH_VOCABULARY // max(vocabulary, BATCH_VOCABULARY)
 
 
 class Conventions(Optioned):
@@ -171,7 +177,7 @@ class Translator:
         """
         check_search(beam, length_penalty)
         found: dict[int, Ids] = {}
-        for chosen in batches([len(ids) for ids in sources], batch_tokens(beam)):
+        for chosen in batches([len(ids) for ids in sources], batch_tokens(beam, len(self.target))):
             batch = Batch.of([sources[n] for n in chosen], self.device)
             limits = batch.lengths.new_tensor([self.limit(len(sources[n])) for n in chosen])
             common = (self.model.step, self.model.start(batch), limits, self.model.special)

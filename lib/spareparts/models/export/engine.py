@@ -137,7 +137,7 @@ class CTranslate2(Runtime):
         check_search(beam, length_penalty)
         model, found = self.model, {}
         forced, *banned = self._targets([model.tokens.forced, *([n] for n in model.banned)])
-        for chosen in batches([len(ids) for ids in sources], batch_tokens(beam)):
+        for chosen in batches([len(ids) for ids in sources], batch_tokens(beam, len(self._ids))):
             limits = [model.limit(len(sources[n])) for n in chosen]
             results = self.engine.translate_batch(
                 self._sources([sources[n] for n in chosen]),
