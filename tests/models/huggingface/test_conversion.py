@@ -297,6 +297,7 @@ def test_a_config_that_does_not_fit_is_refused_by_name(altered, entries, message
 @pytest.mark.parametrize(
     ("kind", "file", "message"),
     [
+        ("marian", "config.json", "not fairseq's, give a folder to which transformers"),
         ("marian", "model.safetensors", "has no weights"),
         ("marian", "source.spm", "Cannot load the tokeniser"),
         ("bart", "tokenizer.json", "has no tokeniser"),

@@ -14,6 +14,10 @@ OTHER_SUBWORDS = ("*.model", "*.codes", "codes")
 BEST = "checkpoint_best.pt"
 DEPTH = 3
 """fairseq's IWSLT recipe leaves its `code` so many folders down."""
+OTHER_MODELS = (
+    "If it is not fairseq's, give a folder to which transformers' `save_pretrained` wrote the "
+    "whole model. Marian's own .npz, a LoRA adapter and CTranslate2's folders do not open."
+)
 
 
 class Pieces(NamedTuple):
@@ -31,7 +35,8 @@ def find_pieces(
     folder: Path, checkpoint: Path | None, dictionaries: Path | None, subwords: Path | None
 ) -> Pieces:
     """Those that are not given are looked for in `folder`, and then in the folders below it."""
-    checkpoint = checkpoint or find_checkpoint(folder, _naming("checkpoint"))
+    others = "" if _nearest(folder, "*.pt") else f" {OTHER_MODELS}"
+    checkpoint = checkpoint or find_checkpoint(folder, _naming("checkpoint") + others)
     if subwords is None:
         found = _nearest(folder, *SUBWORDS) or _nearest(folder, *OTHER_SUBWORDS)
         subwords = _only(found, folder, " or ".join(SUBWORDS), _naming("subwords"))
