@@ -381,8 +381,11 @@ def test_the_real_bart_is_transformers_own():
 
 
 @pytest.mark.real_data
-def test_the_real_t5_is_transformers_own():
-    ours = open_translator("google-t5/t5-small", languages=("en", "de"), device="cpu")
+@pytest.mark.parametrize(
+    ("name", "word"), [("google-t5/t5-small", "wunderbar"), ("google/flan-t5-small", "schön")]
+)
+def test_the_real_t5_is_transformers_own(name, word):
+    ours = open_translator(name, languages=("en", "de"), device="cpu")
     model = AutoModelForSeq2SeqLM.from_pretrained(ours.subwords_path).eval()
     text = "translate English to German: The house is wonderful."
     batch = ours.model.tokeniser([text], text_target=["Das Haus."], return_tensors="pt")
@@ -390,7 +393,7 @@ def test_the_real_t5_is_transformers_own():
     torch.testing.assert_close(logits, model(**batch).logits, atol=1e-3, rtol=1e-3)
     written = model.generate(batch["input_ids"], max_new_tokens=20)
     expected = ours.model.tokeniser.batch_decode(written, skip_special_tokens=True)
-    assert ours.translate(["The house is wonderful."], 1) == expected == ["Das Haus ist wunderbar."]
+    assert ours.translate(["The house is wonderful."], 1) == expected == [f"Das Haus ist {word}."]
 
 
 @pytest.mark.parametrize(
