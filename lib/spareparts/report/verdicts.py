@@ -61,6 +61,9 @@ class VerdictsDirective(SphinxDirective):
 
     def run(self) -> list[nodes.Node]:
         claims, published = _claims(self.env.srcdir), _published_claims(self.env.srcdir)
+        claims = [claim for claim in claims if self.arguments in ([], [claim.chapter])]
+        if all(claim.outcome == "not tested" for claim in claims):
+            return [paragraph("No claim is judged here.", style="pending")]
         rows: list[list[Content]] = [
             [
                 paragraph(link(self.env, f"claim-{claim.id}", claim.id), f" {claim.claim}"),
@@ -70,10 +73,7 @@ class VerdictsDirective(SphinxDirective):
                 _ours(claim, published.get(claim.id)),
             ]
             for claim in claims
-            if self.arguments in ([], [claim.chapter])
         ]
-        if not rows:
-            return [paragraph("No claim is judged here.", style="pending")]
         header = ["Claim", "Verdict", "Subject", "The paper", "Ours [95% interval]"]
         return [box(table(header, rows, [False] * len(header)), style="verdicts")]
 

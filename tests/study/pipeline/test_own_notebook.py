@@ -1,5 +1,6 @@
 """A reader's own notebook, in real kernels."""
 
+import json
 import shlex
 
 import nbformat
@@ -41,6 +42,15 @@ SPECS = """
     plt.plot([records[test].values["sentences"] for test in tests]);
 """
 
+UNTESTED = """
+    from spareparts.report.claims import Rule
+
+
+    @chapter.claim("M1", "Low.", subject="", paper="", rule=Rule("x", 0), needs=[], figures=[])
+    def _(records):
+        return None
+"""
+
 TABLE = """
     @chapter.table("mine-samples", needs=tests, caption=f"From {folder}.")
     def _(records):
@@ -66,6 +76,8 @@ def mine(new_project):
         project.code(PARAMETERS, "parameters"),
         *map(project.code, [JUPYTER, SPECS, TABLE]),
         project.code("1 / 0", "raises-exception"),
+        project.code(UNTESTED),
+        new_markdown_cell("```{verdicts} mine\n```"),
     )
     project.source = path.read_bytes()
     given = {"seeds": "4,5", "name": "010", "folder": "/clients/Müller AG"}
@@ -95,6 +107,11 @@ def test_it_is_a_page_with_exhibits_to_cite(mine):
         "PATH/TO/my notes.ipynb",
         *("-p", "seeds", "[4, 5]", "-p", "name", "010", "-p", "folder", "PATH/TO/FOLDER"),
     ]
+
+
+def test_a_page_that_tests_no_claim_has_no_table_of_verdicts(mine):
+    assert [claim["verdict"] for claim in json.loads(mine.read("claims.json"))] == ["not tested"]
+    assert "No claim is judged here." in mine.read("own/my-notes.html")
 
 
 def test_no_private_sentence_or_path_is_in_any_file(mine):
