@@ -79,6 +79,9 @@ SAME_CORPUS = {
     "an older hub's parquet": {
         "validation-00000-of-00001-0123456789abcdef.parquet": saved("to_parquet", RECORDS)
     },
+    "parquet of bytes": {
+        "valid.parquet": saved("to_parquet", pd.DataFrame(RECORDS).map(str.encode))
+    },
     "roles in the names": {"valid.src.de": DE, "valid.tgt.en": EN},
     "a training's leavings": {"valid.tsv": TSV, "train-de-en.log": "", "train.de-en.de.bin": ""},
     "tsv with a tab after one row": {"valid.tsv": TSV.replace("\n", "\t\n", 1)},

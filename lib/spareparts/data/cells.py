@@ -53,7 +53,10 @@ def workbook(path: Path) -> list[Row]:
 
 def parquet(path: Path) -> list[dict[str, Any]]:
     """The records of a Parquet file, with a nested field under a name like `translation.de`."""
-    return _load(path, "read_parquet", engine="fastparquet").to_dict("records")
+    table = _load(path, "read_parquet", engine="fastparquet")
+    # Some writers do not mark their text as text, and it then comes as bytes.
+    table = table.map(lambda x: x.decode(errors="replace") if isinstance(x, bytes) else x)
+    return table.to_dict("records")
 
 
 def json_lines(path: Path) -> Iterator[dict[str, Any]]:
