@@ -112,6 +112,13 @@ def test_the_example_prepares_text_as_the_model_does(letters, tmp_path, pieces):
     assert [back] == translator.decode([ids])
 
 
+def test_an_export_that_has_lost_its_models_preprocessing_does_not_open(tmp_path):
+    model = open_translator("iwslt14-de-en-60k-baseline", device="cpu")
+    export(model, "huggingface", tmp_path / "new", sentences=TALK[:1])
+    with pytest.raises(UserError, match="tokenised or in lower case"):
+        open_translator(tmp_path / "new")
+
+
 def test_a_prefix_stays_text_in_the_example(t5, tmp_path):
     model = t5()
     model.prefix = "say '{}' \"{x}\"\\\n: "

@@ -14,6 +14,7 @@ from spareparts.errors import UserError
 from spareparts.models.export.configs import stock_of
 from spareparts.models.export.portable import Portable, PortableTranslator
 from spareparts.models.export.runtime import BEAM, Quantization, Runtime
+from spareparts.models.huggingface.layout import PREPARED_TEXT
 from spareparts.models.translator import Ids
 
 CLASSES = {
@@ -44,6 +45,8 @@ class Transformers(Runtime):
             "forced_eos_token_id": None,
             **fields,
         }
+        if _needs_prepared_text(model):
+            config[PREPARED_TEXT] = True
         (folder / "config.json").write_text(json.dumps(config, indent=2) + "\n")
         (folder / cls.weights).write_bytes(save(weights, metadata={"format": "pt"}))
         _generation(model).save_pretrained(folder)
@@ -89,6 +92,13 @@ class Transformers(Runtime):
 
     def _row(self, ids: Ids) -> torch.Tensor:
         return torch.tensor([ids], device=self.network.device)
+
+
+def _needs_prepared_text(model: Portable) -> bool:
+    """Whether its text must be tokenised or lower-cased, which the folder's tokeniser cannot do."""
+    if not isinstance(model, PortableTranslator):
+        return False
+    return model.translator.conventions.tokeniser == "moses" or model.translator.is_lowercase(0)
 
 
 def _generation(model: Portable) -> GenerationConfig:

@@ -16,7 +16,13 @@ from torch import Tensor
 from spareparts.data.languages import UNNAMED, Direction
 from spareparts.errors import UserError
 from spareparts.models.huggingface.direction import MARIAN_TAG, TAG, settled, stated_in
-from spareparts.models.huggingface.layout import CONFIG, GENERATION, settings_in, weights_in
+from spareparts.models.huggingface.layout import (
+    CONFIG,
+    GENERATION,
+    PREPARED_TEXT,
+    settings_in,
+    weights_in,
+)
 from spareparts.models.huggingface.names import (
     ACTIVATIONS,
     DESIGNS,
@@ -58,6 +64,11 @@ def read_hub_folder(folder: Path, languages: Direction | None) -> HubTranslator:
     languages = settled(stated := stated_in(folder), languages)
     tokeniser = Tokeniser.load(folder)
     given = settings_in(folder, CONFIG)
+    if given.get(PREPARED_TEXT):
+        raise UserError(
+            f"The model in {folder} needs its text tokenised or in lower case, which only the "
+            "example.py of its export does. Give the model that it was exported from."
+        )
     config = AutoConfig.for_model(given["model_type"]).to_dict() | given
     try:
         tokens = _tokens(tokeniser, config | generation_settings(folder), languages, stated[1])

@@ -8,6 +8,8 @@ from spareparts.errors import UserError
 from spareparts.records.folders import DESCRIPTION
 
 CONFIG, GENERATION, TOKENISER = "config.json", "generation_config.json", "tokenizer_config.json"
+PREPARED_TEXT = "needs_prepared_text"
+"""A field of an export's config: its tokeniser expects text that is tokenised or in lower case."""
 FAMILIES = dict.fromkeys(("marian", "bart", "mbart", "m2m_100"), "fairseq") | dict.fromkeys(
     ("t5", "mt5"), "t5"
 )
