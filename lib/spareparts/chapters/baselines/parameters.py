@@ -10,7 +10,7 @@ RELEASED_SEED = 1
 class BaselineParameters(TrainingParameters):
     """Their types and published values. The notebook's first cell says what each one means."""
 
-    subjects: Some[BaselineName] = ("multi30k-v2", "multi30k", "iwslt", "wmt-check")
+    subjects: Some[BaselineName] = ("multi30k-v2", "multi30k", "iwslt-v2", "iwslt", "wmt-48k")
     trials: Some[BaselineName] = tuple(f"trial-{n}" for n in range(1, 20))
     shortened: tuple[BaselineName, ...] = ("multi30k-v2",)
     budgets: Some[Budget] = (0.25,)

@@ -96,6 +96,7 @@ def corpus_row(training: Record, test: Record) -> dict[str, Any]:
         "left out": train["blank"] + train["overlong"],
         "valid": valid["pairs"],
         "test": test.values["sentences"],
+        "vocabulary": asked(training).subwords,
         "target subwords": train["target_tokens"],
         "per sentence": train["target_tokens"] / train["pairs"],
     }
