@@ -12,8 +12,8 @@ class BaselineParameters(TrainingParameters):
 
     subjects: Some[BaselineName] = ("multi30k-v2", "multi30k", "iwslt-v2", "iwslt", "wmt-48k")
     trials: Some[BaselineName] = tuple(f"trial-{n}" for n in range(1, 20))
-    shortened: tuple[BaselineName, ...] = ("multi30k-v2", "wmt-48k")
-    budgets: Some[Budget] = (0.25,)
+    shortened: tuple[BaselineName, ...] = ("multi30k-v2", "iwslt-v2", "wmt-48k")
+    budgets: Some[Budget] = (0.25, 0.5)
 
     def runs(self) -> dict[str, list[Run]]:
         """Each subject's runs, seed by seed, under its title."""
