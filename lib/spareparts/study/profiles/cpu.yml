@@ -175,8 +175,9 @@ head_subjects:
     title: Multi30k v2
     model: multi30k-v2
     training: longer recipe
-    orders: [importance, per token, unnormalised, recomputed, repaired, refitted, surgeon, flap, wanda,
-             ablation, ablation by loss, weight norm, random, reversed]
+    orders: &every-order
+      [importance, per token, unnormalised, recomputed, repaired, refitted, surgeon, flap, wanda,
+       ablation, ablation by loss, weight norm, random, reversed]
     distil_updates: 150
   iwslt: &iwslt-heads
     <<: *ours
@@ -189,11 +190,12 @@ head_subjects:
     <<: [*iwslt-heads, *longer]
     title: IWSLT14 sample v2
     model: iwslt-v2
-    orders: [importance, per token, recomputed, repaired, refitted, flap, ablation, random]
+    orders: *every-order
   en-vi:
     <<: *talks
     title: IWSLT15 en-vi
     model: en-vi
+    orders: [importance, per token, recomputed, repaired, refitted, flap, ablation, random]
     test: {corpus: iwslt15-en-vi, split: test}
     calibration: {corpus: iwslt15-en-vi, split: train, size: 1000}
     held_out: {corpus: iwslt15-en-vi, split: valid, size: 1000}
