@@ -43,6 +43,17 @@ def test_a_name_is_nearest_to_its_own_curve_whatever_is_set_afterwards():
         assert not box.containsy(y)
 
 
+def test_a_name_keeps_off_error_bars():
+    figure, axes = subplots()
+    places = [8.5, 9, 9.5]
+    bars(axes, [*places, 1], [Interval(1, 0, 10)] * 3 + [Interval(1, np.nan, np.nan)], fmt="o")
+    mark_paper(axes, "the paper's share", y=5)
+    axes.set(xlim=(0, 10))
+    label_lines(axes)
+    (box,) = names(figure, axes).values()
+    assert not any(box.containsx(axes.transData.transform((x, 5))[0]) for x in places)
+
+
 def test_points_bars_and_the_papers_marks_are_named():
     figure, axes = subplots()
     axes.scatter([1], [1], label="a dot")

@@ -99,6 +99,7 @@ class _Names(Artist):
             for text, artist in zip(texts, named.values(), strict=True)
         ]
         others = [trace for a, trace in traces.items() if a not in named.values() and _is_bold(a)]
+        others += [_trace(bar, axes, size) for bar in _error_bars(axes)]
         taken = [
             (t.get_window_extent(renderer).get_points() - axes.bbox.p0) / scale for t in axes.texts
         ]
@@ -124,6 +125,15 @@ def _name(label: str, artist: Any) -> Text:
     backing = {"fc": "white", "ec": "none", "alpha": 0.65, "pad": 0.6}
     style: dict[str, Any] = {"size": _FONT_SIZE, "ha": "center", "va": "center", "bbox": backing}
     return Text(text=label, color=(red, green, blue), **style)
+
+
+def _error_bars(axes: Axes) -> list[Line2D]:
+    """Each as a line of its own. A point with no interval has none."""
+    containers = (each for each in axes.containers if isinstance(each, ErrorbarContainer))
+    segments = (
+        ends for each in containers for bars in each.lines[2] for ends in bars.get_segments()
+    )
+    return [Line2D(*ends.T, transform=axes.transData) for ends in segments if len(ends) == 2]
 
 
 def _is_bold(artist: Artist) -> bool:
