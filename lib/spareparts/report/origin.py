@@ -157,7 +157,7 @@ def _left_out(record: Record) -> str | None:
 def _listed(prefix: str, names: Iterable[str], separator: str = ", ") -> str:
     names = list(dict.fromkeys(names))
     if len(names) > _MOST_NAMES + 1:
-        names[_MOST_NAMES:] = [f"{len(names) - _MOST_NAMES} more"]
+        names[_MOST_NAMES:] = [f"and {len(names) - _MOST_NAMES} more"]
     return prefix + separator.join(names) if names else ""
 
 
