@@ -81,5 +81,5 @@ def draw(subjects: Mapping[str, Sequence[Record]], trainings: Mapping[str, str])
     names = [row["subject"] for row in rows]
     by_training.set_xticks(range(len(rows)), names, rotation=40, ha="right", fontsize=7)
     label_lines(by_size)
-    figure.legend(*by_training.get_legend_handles_labels(), loc="outside upper center", ncols=5)
+    figure.legend(*by_training.get_legend_handles_labels(), loc="outside upper center", ncols=3)
     return figure, pd.DataFrame(rows)
