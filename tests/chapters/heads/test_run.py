@@ -233,6 +233,13 @@ def test_a_stopped_job_goes_on_to_the_same_result(on, new_context, experiment, r
     assert stored(resumed) == pytest.approx(stored(unbroken))
 
 
+def test_a_curve_that_goes_on_measures_no_model_twice(on, new_context, subject, monkeypatch):
+    spec, context = specs.PruneHeads(**on, order=ByNorm(), percents=(20,)), new_context()
+    first = prune_heads.run(spec, context)
+    monkeypatch.setattr(type(subject.task(TEST)), "outcome", lambda *_: pytest.fail("measured"))
+    assert stored(prune_heads.run(spec, context)) == pytest.approx(stored(first))
+
+
 def test_a_timing_has_every_round_of_every_contender(on, context):
     spec = specs.TimePruning(**on, heads=("enc.1.1", "dec.2.3", "cross.1.2"), batch=8, repeats=2)
     measured = time_pruning.run(spec, context)

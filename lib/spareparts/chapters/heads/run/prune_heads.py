@@ -60,7 +60,7 @@ def run(spec: PruneHeads, context: Context) -> Measurement:
     calibration = unpruned.task(stepwise).examples if stepwise else None
     mender = _Mender(spec, context, unpruned)
     stages = prune(unpruned, rank, [percent / 100 for percent in steps], heads, calibration)
-    outcomes, counts = [task.outcome(unpruned)], []
+    outcomes, counts = [context.remembered("unpruned", partial(task.outcome, unpruned))], []
     parameters = [count_parameters(unpruned.network)]
     for percent, (pruned, removed) in zip(steps, stages, strict=True):
         if percent in spec.percents:
