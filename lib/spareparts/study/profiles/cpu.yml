@@ -229,26 +229,6 @@ head_subjects:
     random_draws: 2
     spare: 40
     timed: 128
-  sst2:
-    title: DistilBERT on SST-2
-    model: {family: bert, name: distilbert/distilbert-base-uncased-finetuned-sst-2-english}
-    test: {corpus: sst2, split: valid}
-    calibration: {corpus: sst2, split: train, size: 1000}
-    orders: [importance, per token, recomputed, repaired, random]
-    spare: 60
-  # The rest are not in the book. These two are nearest to the paper's models, and take hours each.
-  t5-base:
-    title: T5-base
-    model: {family: t5, name: google-t5/t5-base}
-    test: {corpus: newstest-en-fr, split: valid, size: 200}
-    calibration: {corpus: newstest-en-fr, split: test, size: 100}
-    orders: [importance, per token, ablation, random]
-    furthest: 60
-    random_draws: 1
-    spare: 20
-    spare_items: 1500
-    spare_calibration: 500
-    spare_per_token: true
   roberta:
     title: RoBERTa-large on MNLI
     model: {family: bert, name: FacebookAI/roberta-large-mnli}
@@ -261,6 +241,26 @@ head_subjects:
     spare_items: 4000
     spare_per_token: true
     timed: 64
+  sst2:
+    title: DistilBERT on SST-2
+    model: {family: bert, name: distilbert/distilbert-base-uncased-finetuned-sst-2-english}
+    test: {corpus: sst2, split: valid}
+    calibration: {corpus: sst2, split: train, size: 1000}
+    orders: [importance, per token, recomputed, repaired, random]
+    spare: 60
+  # The rest are not in the book. This one is nearest to the paper's translator, and takes hours.
+  t5-base:
+    title: T5-base
+    model: {family: t5, name: google-t5/t5-base}
+    test: {corpus: newstest-en-fr, split: valid, size: 200}
+    calibration: {corpus: newstest-en-fr, split: test, size: 100}
+    orders: [importance, per token, ablation, random]
+    furthest: 60
+    random_draws: 1
+    spare: 20
+    spare_items: 1500
+    spare_calibration: 500
+    spare_per_token: true
   # Each of these takes an hour or two on one core.
   cola: &glue
     title: BERT on CoLA

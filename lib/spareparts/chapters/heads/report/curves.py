@@ -124,14 +124,14 @@ def _plot(axes: Axes, records: Sequence[Record], measure: Measure, **style: Any)
 
 
 def draw_summary(subjects: Mapping[str, tuple[Curves, Spared]]) -> Drawing:
-    """One panel of each subject's first curve, and of its point at the paper's share."""
+    """One panel of each subject's first curve, and of the point at which it is judged."""
     figure, axes = subplots(height=2.5)
     rows, shares = [], set[int]()
     for (title, style), (curves, spared) in zip(
         styles(subjects).items(), subjects.values(), strict=True
     ):
         (name, records), ((share, by_order),) = next(iter(curves.items())), spared.items()
-        larger = by_order[name]
+        judged, larger = next(iter(by_order.items()))
         points = {0: Interval.exact(0.0)} | {
             percent: percentiles(mean_change(records, [percent]))
             for percent in asked(records[0]).percents
@@ -139,8 +139,8 @@ def draw_summary(subjects: Mapping[str, tuple[Curves, Spared]]) -> Drawing:
         band(axes, list(points), points.values(), alpha=0.12, color=style["color"], label=title)
         exact = percentiles(mean_change(larger, [share]))
         bars(axes, [share], [exact], **style | {"ls": "", "ms": 5, "mec": "white", "zorder": 3})
-        for found, own in ((points, records), ({share: exact}, larger)):
-            about = title, unit(own[0]), own[0].values["items"], share
+        for order, found, own in ((name, points, records), (judged, {share: exact}, larger)):
+            about = title, order, unit(own[0]), own[0].values["items"], share
             rows += [(*about, *point) for point in found.items()]
         shares.add(share)
     for share in sorted(shares):
@@ -149,7 +149,7 @@ def draw_summary(subjects: Mapping[str, tuple[Curves, Spared]]) -> Drawing:
     axes.set(xlabel="heads removed (%)", ylabel="change in BLEU or accuracy")
     axes.set(xlim=(0, max(70, *(share + 10 for share in shares))), ylim=(-10, 3))
     label_lines(axes)
-    columns = ["subject", "metric", "test items", PAPER, REMOVED, "change in score"]
+    columns = ["subject", "order", "metric", "test items", PAPER, REMOVED, "change in score"]
     return figure, pd.DataFrame(rows, columns=columns)
 
 
