@@ -147,7 +147,7 @@ def draw_summary(subjects: Mapping[str, tuple[Curves, Spared]]) -> Drawing:
         mark_paper(axes, f"paper: {share}%", x=share, y=0)
     axes.axhline(-1, color=BLACK, ls=":", lw=0.8)
     axes.set(xlabel="heads removed (%)", ylabel="change in BLEU or accuracy")
-    axes.set(xlim=(0, max(70, *(share + 10 for share in shares))), ylim=(-10, 3))
+    axes.set(xlim=(0, max(70, *(share + 10 for share in shares))), ylim=(-5, 2))
     label_lines(axes)
     columns = ["subject", "order", "metric", "test items", PAPER, REMOVED, "change in score"]
     return figure, pd.DataFrame(rows, columns=columns)
