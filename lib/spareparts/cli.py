@@ -1,5 +1,6 @@
 """The `spareparts` command. Each subcommand imports what it needs, so that help comes at once."""
 
+import gc
 import os
 import sys
 import warnings
@@ -70,6 +71,9 @@ def book(
     ] = False,
 ) -> None:
     """Build the published book from its stored records. Computes nothing."""
+    from spareparts.machine import GARBAGE_THRESHOLD
+
+    gc.set_threshold(GARBAGE_THRESHOLD)
     from spareparts.files import checkout
     from spareparts.study import running
     from spareparts.study.store import Store

@@ -10,6 +10,10 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+GARBAGE_THRESHOLD = 200_000
+"""New objects between two garbage collections. At Python's own threshold, making figures and pages
+spends much of its time searching objects that stay alive. Work on tensors keeps Python's."""
+
 
 @cache
 def processor(device: str = "cpu") -> str:
@@ -54,14 +58,16 @@ def peak_bytes() -> int:
     return unit * max(own, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 
 
-def python_command(function: str) -> list[str]:
+def python_command(function: str, *, draws: bool = False) -> list[str]:
     """The command that calls `module:function` in a new process of this interpreter.
 
     Under `python -m`, a `tokenize.py` in the user's current folder would replace Python's own.
+    A process that only `draws` the book collects its garbage less often: see `GARBAGE_THRESHOLD`.
     """
     module, _, name = function.partition(":")
     code = f"import sys; sys.path[:] = filter(None, sys.path); import {module} as m; m.{name}()"
-    return [sys.executable, "-c", code]
+    seldom = f"import gc; gc.set_threshold({GARBAGE_THRESHOLD}); " * draws
+    return [sys.executable, "-c", seldom + code]
 
 
 def output_of(*command: str) -> str | None:

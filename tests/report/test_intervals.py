@@ -8,7 +8,9 @@ from spareparts.evaluation.scores import bleu, loss, perplexity
 from spareparts.report.intervals import (
     Interval,
     bootstrap,
+    draws,
     paired_bootstrap,
+    resampled_scores,
     seed_interval,
     spread,
 )
@@ -136,3 +138,11 @@ def test_an_interval_as_text():
 
 def test_a_huge_number_is_written_with_an_exponent():
     assert f"{Interval(6.18e14, -12.34, 7.58e14):+.1f}" == "+6.2e+14 [-12.3, +7.6e+14]"
+
+
+def test_systems_that_are_resampled_together_have_the_scores_that_each_has_alone():
+    random = np.random.default_rng(0)
+    systems = [random.integers(1, 20, (*seeds, 40, 10)) for seeds in ((), (3,), (), (2,))]
+    counts = np.concatenate(draws(40, 50, 0)).astype(float)
+    alone = [bleu(counts @ each).reshape(-1, 51).mean(axis=0) for each in systems]
+    np.testing.assert_allclose(resampled_scores(systems, bleu, 50), alone)

@@ -178,13 +178,26 @@ def resampled_scores(
         raise ValueError(f"expected ([seeds,] items, k) with the same items and k, not {shapes}")
     items = shapes[0][-2]
 
+    by_system = [array.reshape(-1, *array.shape[-2:]) for array in arrays]
+    sums, ends = summing(np.concatenate(by_system)), np.cumsum([*map(len, by_system)])
+
     def scores(counts: np.ndarray) -> np.ndarray:  # (rows, items) -> (systems, rows)
-        return np.stack([score(counts @ a).reshape(-1, len(counts)).mean(axis=0) for a in arrays])
+        return np.stack([each.mean(axis=0) for each in np.split(score(sums(counts)), ends[:-1])])
 
     if items < FEWEST_ITEMS:
         return np.pad(scores(np.ones((1, items))), [(0, 0), (0, resamples)], constant_values=np.nan)
     blocks = draws(items, resamples, seed)
     return np.concatenate([scores(counts.astype(np.float64)) for counts in blocks], axis=1)
+
+
+def summing(statistics: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """For (systems, items, k), what turns (rows, items) counts into (systems, rows, k) sums.
+
+    One product for all the systems is several times as fast as a narrow one for each.
+    """
+    systems, items, k = statistics.shape
+    columns = np.swapaxes(statistics, 1, 2).reshape(-1, items).astype(np.float64)
+    return lambda counts: np.swapaxes((columns @ counts.T).reshape(systems, k, -1), 1, 2)
 
 
 @lru_cache(maxsize=8)

@@ -31,7 +31,9 @@ _SYNONYMS = {
 def other_words(text: str) -> list[str]:
     """The words by which one might look for this text, and which it lacks."""
     words = set(re.findall(r"[a-z]+", text.lower()))
-    found = {re.sub(old, new, word) for word in words for old, new in _SPELLINGS.items()}
+    lines = "\n".join(words)
+    respelt = (re.sub(old, new, lines, flags=re.MULTILINE) for old, new in _SPELLINGS.items())
+    found = {word for each in respelt for word in each.split()}
     found |= {other for word in words for other in _SYNONYMS.get(word, ())}
     return sorted(found - words)
 

@@ -60,6 +60,7 @@ _STYLE = {
     "font.family": "DejaVu Sans",  # it comes with matplotlib, so figures are alike everywhere
     "axes.spines.top": False,
     "axes.spines.right": False,
+    "axes.titley": 1.0,  # or each drawing measures all the ticks, in case one is in a title's way
     "grid.color": "0.9",
     "image.cmap": "cividis",
     "legend.frameon": False,

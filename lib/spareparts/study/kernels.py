@@ -121,7 +121,7 @@ def _papermill(
             request_save_on_cell_execute=False,
             progress_bar=False,
             stderr_file=sys.stderr if theirs else None,
-            kernel_manager_class=_own_kernel(folder, kernels, {} if theirs else _ONE_THREAD),
+            kernel_manager_class=_own_kernel(folder, kernels, ours=not theirs),
         )
     except papermill.PapermillExecutionError as error:
         return (theirs and _despite_expected_errors(folder / "executed.ipynb")) or error
@@ -143,16 +143,17 @@ def _despite_expected_errors(path: Path) -> NotebookNode | None:
     return executed
 
 
-def _own_kernel(
-    scratch: Path, kernels: list["AsyncKernelManager"], variables: dict[str, str]
-) -> type:
-    """A kernel manager that ignores the registered kernels and the user's IPython settings."""
+def _own_kernel(scratch: Path, kernels: list["AsyncKernelManager"], *, ours: bool) -> type:
+    """A kernel manager that ignores the registered kernels and the user's IPython settings.
+
+    A notebook of `ours` only plans and draws in its kernel, where a reader's may compute.
+    """
     from jupyter_client.kernelspec import KernelSpec
     from jupyter_client.manager import AsyncKernelManager
 
     spec = KernelSpec(
         argv=[
-            *python_command("ipykernel.kernelapp:launch_new_instance"),
+            *python_command("ipykernel.kernelapp:launch_new_instance", draws=ours),
             *("-f", "{connection_file}"),
             "--InteractiveShellApp.ignore_cwd=True",
             "--log-level=CRITICAL",  # or it may report being shut down as an error
@@ -164,7 +165,7 @@ def _own_kernel(
             "MPLBACKEND": "module://matplotlib_inline.backend_inline",
             "PYDEVD_DISABLE_FILE_VALIDATION": "1",
             "PYTHONHASHSEED": "0",
-            **variables,
+            **(_ONE_THREAD if ours else {}),
         },
     )
 

@@ -48,7 +48,7 @@ def jupyter_book(stage: Path, strict: bool) -> Path:
 
     If `strict`, a warning is an error. A reader's Markdown need only be good enough for Jupyter.
     """
-    program = python_command("jupyter_book.cli.main:main")
+    program = python_command("jupyter_book.cli.main:main", draws=True)
     options = ["--toc", str(stage / "book/_toc.yml"), "--quiet"]
     options += ["--warningiserror", "--keep-going"] * strict
     built = subprocess.run(

@@ -13,7 +13,7 @@ from spareparts.records.record import Record
 from spareparts.report import correlations
 from spareparts.report.correlations import Effects
 from spareparts.report.figures import Drawing
-from spareparts.report.intervals import Interval
+from spareparts.report.intervals import Interval, summing
 from spareparts.report.records import asked
 from spareparts.report.tables import Row
 from spareparts.report.theme import BLUE, GREY, panels
@@ -31,10 +31,10 @@ def effects(sweep: Record, by: By, seed: int) -> Effects:
     if by == "trimmed loss":
         each = outcomes.loss[:, :, 0] / outcomes.loss[:, :, 1]
         return Effects.of(correlations.trimmed_means(each[1:] - each[0]), items, seed=seed)
-    statistics, score = outcomes.half(by), scorer(sweep, by)
+    sums, score = summing(outcomes.half(by)), scorer(sweep, by)
 
     def changes(counts: np.ndarray) -> np.ndarray:
-        found = score(counts @ statistics)
+        found = score(sums(counts))
         return found[1:] - found[0]
 
     return Effects.of(changes, items, seed=seed)
