@@ -10,7 +10,7 @@ from spareparts.experiments.pretrained import FineTune, Pretrained
 from spareparts.records.folders import CHECKPOINTS, checkpoint_path
 from spareparts.records.language import TrainLanguageModel
 from spareparts.records.sample import Sample
-from spareparts.records.spec import Fitting, Spec, Split
+from spareparts.records.spec import Fitting, Frozen, Spec, Split
 from spareparts.records.training import Train
 
 if TYPE_CHECKING:
@@ -18,6 +18,13 @@ if TYPE_CHECKING:
     from spareparts.models.adapter import Adapter
 
 AnyModel = Train | TrainLanguageModel | FineTune | Pretrained
+
+
+class Distillation(Frozen):
+    """So many updates, on the original model's translations of a sample's sources."""
+
+    on: Sample
+    updates: PositiveInt
 
 
 class OnModel(Spec):

@@ -96,7 +96,7 @@ def _obstacle(spec: Spec, record: Record, released_weights: set[str]) -> str | N
     """Why a record cannot be computed again to the same result, if it cannot."""
     if isinstance(spec, Timing):
         return "timings, which depend on the machine"
-    if isinstance(spec, Fitting) or getattr(spec, "retraining", None):
+    if isinstance(spec, Fitting) or any(map(dict(spec).get, ("retraining", "distillation"))):
         return "trainings, which end otherwise on another processor"
     trained = record.inputs.weights[: len(spec.trainings())]
     if spec.reads_checkpoints() or not released_weights.issuperset(trained):

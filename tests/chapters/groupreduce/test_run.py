@@ -29,6 +29,7 @@ from spareparts.evaluation.outcomes import from_arrays
 from spareparts.experiments import train_language_model
 from spareparts.experiments.context import Context
 from spareparts.experiments.matrices import matrices_of
+from spareparts.experiments.measuring import Distillation
 from spareparts.experiments.pretrained import Pretrained
 from spareparts.groupreduce import compression
 from spareparts.groupreduce.compressors import method_named
@@ -276,6 +277,30 @@ def test_a_translators_table_has_both_sides_counts_and_its_bleu_is_sacrebleus(tr
 
     again = compress.run(spec, context)  # as after an interruption at the very end
     assert again.values == found.values
+
+
+def test_distilling_helps_a_translator_and_leaves_its_table_and_its_teacher(
+    trained, new_context, monkeypatch
+):
+    plain = specs.Compress(model=trained.spec, **ON, method=Svd(), rates=(3, 5))
+    spec = plain.but(distillation=Distillation(on=TRAIN.but(size=200), updates=20))
+    distil, kept = compress.distil, []
+
+    def watched(student, *arguments, **options):
+        before = tables_of(student.network)
+        distil(student, *arguments, **options)
+        kept.append(bool(before) and tables_of(student.network) == before)
+
+    monkeypatch.setattr(compress, "distil", watched)
+    before, after, alone = (
+        perplexities(compress.run(each, new_context())) for each in (plain, spec, spec.at([5]))
+    )
+    assert kept == [True] * 3
+    assert after[0] == before[0]
+    assert (after[1:] < before[1:]).all()
+    assert alone[1] == pytest.approx(after[2], rel=1e-4)
+    with pytest.raises(ValidationError, match="cannot be distilled on"):
+        plain.but(distillation=Distillation(on=TEST, updates=1))
 
 
 def test_gpt2_is_one_tied_matrix_and_its_start_is_counted(run, context):

@@ -23,6 +23,7 @@ from spareparts.data.corpus import open_corpus
 from spareparts.errors import UserError
 from spareparts.evaluation import scores
 from spareparts.evaluation.outcomes import from_arrays
+from spareparts.experiments.measuring import Distillation
 from spareparts.heads import orders, parse_heads
 from spareparts.heads.gates import masked
 from spareparts.heads.importance import importance
@@ -162,7 +163,7 @@ def curve_by(name, on, **more):
 def test_refitting_beats_its_rivals_and_distilling_adds_to_it(on, new_context):
     names = "refitted", "surgeon", "flap", "wanda"
     curves = {name: curve_by(name, on, percents=(75,)) for name in names}
-    lessons = specs.Distillation(on=TRAIN.but(size=300), updates=20)
+    lessons = Distillation(on=TRAIN.but(size=300), updates=20)
     curves["distilled"] = curves["refitted"].but(distillation=lessons)
     found = {name: prune_heads.run(curve, new_context()) for name, curve in curves.items()}
     loss = {name: stored(measured)[1, 1] for name, measured in found.items()}

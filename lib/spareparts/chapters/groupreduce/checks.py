@@ -6,12 +6,10 @@ from typing import Any
 import numpy as np
 from scipy.stats import entropy
 
+from spareparts.chapters.groupreduce.report.translation import TRANSLATES, bleu_kept
 from spareparts.records.record import Record
 from spareparts.report.claims import Check, Rule
-from spareparts.report.effects import Curves, change, level, levels, points
-
-TRANSLATES = 50
-"""The percent of its BLEU that a compressed model must keep to count as a translator."""
+from spareparts.report.effects import Curves, change, levels, points
 
 Pick = Callable[[Any], Iterable[Record]]
 """Takes what a claim's function is given, and gives the records that a check reads."""
@@ -73,30 +71,15 @@ def converged(pick: Pick) -> Check:
     )
 
 
-def bleu_kept(curves: Curves) -> dict[float, float]:
-    """At each rate that all these methods reach, the percent of BLEU that the best one keeps."""
-    first, *_ = records = list(curves.values())
-    original = max(levels(first, "BLEU")[0, 0], 1e-9)
-    return {
-        rate: 100 * max(level(record, rate, "BLEU")[0] for record in records) / original
-        for rate in points(first)
-        if all(rate in points(record) for record in records)
-    }
-
-
-def translating_rates(curves: Curves) -> list[float]:
-    """Those at which the best of these methods still translates, or else the gentlest."""
-    kept = bleu_kept(curves)
-    return [rate for rate, share in kept.items() if share > TRANSLATES] or list(kept)[:1]
-
-
-STILL_TRANSLATES = [
-    Check(
-        Rule("BLEU of the uncompressed model", above=10, format=".1f"),
-        lambda curves: levels(next(iter(curves.values())), "BLEU")[0, 0],
-    ),
-    Check(
-        Rule("the most BLEU that a method keeps (%)", above=TRANSLATES, format=".0f"),
-        lambda curves: max(bleu_kept(curves).values(), default=np.nan),
-    ),
-]
+def still_translates(pick: Callable[[Any], Curves]) -> list[Check]:
+    """A floor on quality, for the uncompressed translator and for the best compressed one."""
+    return [
+        Check(
+            Rule("BLEU of the uncompressed model", above=10, format=".1f"),
+            lambda found: levels(next(iter(pick(found).values())), "BLEU")[0, 0],
+        ),
+        Check(
+            Rule("the most BLEU that a method keeps (%)", above=TRANSLATES, format=".0f"),
+            lambda found: max(bleu_kept(pick(found)).values(), default=np.nan),
+        ),
+    ]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import Field, PositiveInt, model_validator
 
 from spareparts.errors import UserError
-from spareparts.experiments.measuring import OnMatrices, OnSample, Rate
+from spareparts.experiments.measuring import Distillation, OnMatrices, OnSample, Rate
 from spareparts.experiments.pretrained import Pretrained
 from spareparts.groupreduce.compressors import COMPRESSORS
 from spareparts.methods import GroupReduce, Method, Registered, is_whitened
@@ -120,6 +120,8 @@ class Compress(Compressing, Pointwise):
     """One matrix of an untied model. Rates are then of that matrix alone."""
     retraining: Recipe | None = None
     """How a language model of ours is trained further, with the compressed matrices frozen."""
+    distillation: Distillation | None = None
+    """The same for a translator, which learns from its uncompressed self."""
     stores_mean: bool = False
     """Whether each table stores the mean row, within its budget, and compresses what is left."""
     softmax_share: Share | None = None
@@ -137,10 +139,17 @@ class Compress(Compressing, Pointwise):
         return self.method, *(self.configuration.changed(each).method for each in changes)
 
     def samples(self) -> tuple[Sample, ...]:
-        return *super().samples(), *([self.tuning.held_out] if self.tuning else [])
+        chosen_on = [self.tuning.held_out] if self.tuning else []
+        return (
+            *super().samples(),
+            *chosen_on,
+            *([self.distillation.on] if self.distillation else []),
+        )
 
     @model_validator(mode="after")
-    def _is_not_tuned_on_its_test(self) -> "Compress":
+    def _is_not_fitted_to_its_test(self) -> "Compress":
+        if self.distillation and self.distillation.on.source == self.sample.source:
+            raise ValueError(f"a model cannot be distilled on {self.sample.source}, which tests it")
         if self.tuning and self.tuning.held_out.source == self.sample.source:
             raise ValueError(f"settings cannot be chosen on {self.sample.source}, which tests them")
         return self
@@ -154,6 +163,7 @@ class Compress(Compressing, Pointwise):
     def label(self) -> str:
         what = [self.model.label(), "centred" * self.centred, self.only]
         steps = ["tuned" * bool(self.tuning), "retrained" * bool(self.retraining)]
+        steps.append("distilled" * bool(self.distillation))
         return " ".join(filter(None, [*what, f"by {_named(self.method)}", *steps]))
 
     def title(self) -> str:

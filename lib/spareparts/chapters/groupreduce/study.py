@@ -100,8 +100,9 @@ class Study:
 
     def retrained(self, *names: str) -> dict[str, Compress]:
         """Those of these methods (by default, of all) that the subject retrains."""
+        how = {"retraining": self.subject.retraining, "distillation": self.subject.distillation}
         return {
-            name: curve.but(rates=rates, retraining=self.subject.retraining)
+            name: curve.but(rates=rates, **how)
             for name, curve in self.curves().items()
             if (rates := self.subject.retrained.get(name)) and name in (names or self.methods)
         }

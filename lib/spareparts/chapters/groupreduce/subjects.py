@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, PositiveInt
 
-from spareparts.experiments.measuring import Rate
+from spareparts.experiments.measuring import Distillation, Rate
 from spareparts.experiments.pretrained import Pretrained
 from spareparts.groupreduce.compressors import COMPRESSORS
 from spareparts.records.language import TrainLanguageModel
@@ -43,6 +43,8 @@ class Subject(Frozen):
     retraining: Recipe | None = None
     second_retraining: Recipe | None = None
     """To a plateau as well, for the two tables that G4 judges, which get the better recipe."""
+    distillation: Distillation | None = None
+    """A translator's retraining."""
     retrained: dict[MethodName, tuple[Rate, ...]] = Field(default={})
     apart: tuple[MethodName, ...] = ()
     """These also compress the embedding alone, and the softmax alone."""

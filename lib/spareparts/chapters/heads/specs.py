@@ -7,12 +7,11 @@ from pydantic import Field, PositiveInt, model_validator
 
 from spareparts.chapters.heads.orders import ByScore, Order
 from spareparts.evaluation.outcomes import Measure
-from spareparts.experiments.measuring import OnHeads
+from spareparts.experiments.measuring import Distillation, OnHeads
 from spareparts.experiments.pretrained import FineTune, Pretrained
 from spareparts.heads.scores import Refit
 from spareparts.records.pointwise import Point, Pointwise
 from spareparts.records.sample import Sample
-from spareparts.records.spec import Frozen
 from spareparts.records.timing import Timing
 from spareparts.records.training import Train
 
@@ -59,13 +58,6 @@ class KeepOneHead(OnHeads):
         from spareparts.chapters.heads.run.keep_one_head import run
 
         return run(self, context)
-
-
-class Distillation(Frozen):
-    """So many updates, on the unpruned model's translations of a sample's sources."""
-
-    on: Sample
-    updates: PositiveInt
 
 
 class PruneHeads(OnHeads, Pointwise):

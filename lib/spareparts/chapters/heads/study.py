@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from spareparts.chapters.heads.orders import order_by
-from spareparts.chapters.heads.specs import Distillation, Model, PruneHeads, SweepHeads
+from spareparts.chapters.heads.specs import Model, PruneHeads, SweepHeads
 from spareparts.chapters.heads.subjects import Subject
+from spareparts.experiments.measuring import Distillation
 from spareparts.experiments.pretrained import FineTune
 from spareparts.experiments.scoring import Translate
 from spareparts.heads.scores import HEAD_SCORES

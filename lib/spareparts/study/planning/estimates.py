@@ -156,7 +156,7 @@ def _before_testing(fields: dict[str, Any]) -> float:
     if isinstance(order := fields.get("order"), Frozen):
         tokens += 3 * sum(map(_tokens, _samples(order)))
     if isinstance(distillation := fields.get("distillation"), Frozen):
-        updates = dict(distillation)["updates"] * len(fields["percents"])
+        updates = dict(distillation)["updates"] * len(fields.get("percents") or fields["rates"])
         translated_and_scored = 2 * sum(map(_tokens, _samples(distillation)))
         tokens += translated_and_scored + 3 * LESSON_TOKENS * updates
     return tokens

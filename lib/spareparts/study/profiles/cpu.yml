@@ -376,6 +376,8 @@ matrix_subjects:
     tuned: true
     methods: [SVD, pruning, GroupReduce, GroupReduce quantised, per-row, per-group, GPTQ, product,
               bits by frequency, extended compensated, transform coding]
+    distillation: {on: {corpus: iwslt14-de-en-60k, split: train, size: 20000}, updates: 1000}
+    retrained: &three {SVD: [6.6], pruning: [6.6], GroupReduce: [6.6]}
   en-vi-tuned:
     title: IWSLT15 en-vi
     model: iwslt15-en-vi-baseline
@@ -385,6 +387,8 @@ matrix_subjects:
     held_out: {corpus: iwslt15-en-vi, split: valid, size: 500}
     tuned: true
     methods: [SVD, pruning, GroupReduce]
+    distillation: {on: {corpus: iwslt15-en-vi, split: train, size: 20000}, updates: 1000}
+    retrained: *three
   distilgpt2: &distilgpt2
     title: DistilGPT2
     model: {family: gpt2, name: distilbert/distilgpt2}

@@ -100,6 +100,8 @@ matrix_subjects:
     states: *calibration
     held_out: *few
     methods: [SVD, pruning, GroupReduce]
+    distillation: {on: {corpus: toy, split: train, size: 200}, updates: 10}
+    retrained: {SVD: [6.6], pruning: [6.6], GroupReduce: [6.6]}
   toy-gpt2: &gpt2
     title: Tiny GPT-2
     model: {family: gpt2, name: null}

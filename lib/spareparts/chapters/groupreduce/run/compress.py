@@ -1,20 +1,25 @@
 """Compress a model's vocabulary matrices at several rates, and measure it at each."""
 
+import copy
 import math
-from functools import partial
-from typing import Any
+from functools import cache, partial
+from typing import Any, cast
 
 from spareparts.chapters.groupreduce.run.choosing import Compressed, Compressor, tune
 from spareparts.chapters.groupreduce.specs import Compress
 from spareparts.errors import UserError
 from spareparts.experiments.context import Context, each
 from spareparts.experiments.matrices import Evaluation, Result, matrices_of
+from spareparts.experiments.measuring import Distillation
 from spareparts.files import atomic
 from spareparts.groupreduce.budgets import FLOAT32, budget_for
 from spareparts.groupreduce.registered import DecodedTable
-from spareparts.groupreduce.surgery import applied
+from spareparts.groupreduce.surgery import applied, apply
+from spareparts.models.distillation import Lesson, distil, teach
 from spareparts.models.network.weights import weights_of, write_weights
+from spareparts.models.tasks.translation import Translation, TranslationAdapter
 from spareparts.records.record import Measurement
+from spareparts.records.sample import Sample
 from spareparts.records.training import Plateau
 
 RUINED = 700.0
@@ -46,6 +51,18 @@ def run(spec: Compress, context: Context) -> Measurement:
 
         return context.remembered(f"held-out-{made.name}", measure)
 
+    @cache
+    def lessons(sample: Sample) -> list[Lesson]:
+        task = evaluation.model.task(sample).narrowed(Translation)
+        return teach(task.model, task.sources)
+
+    def distilled(made: Compressed, how: Distillation) -> tuple[Result, dict[str, Any]]:
+        taught = lessons(how.on)
+        student = cast(TranslationAdapter, copy.deepcopy(evaluation.model))  # as it could teach
+        apply(student.network, made.tables)
+        distil(student, taught, how.updates, state=context.folder / f"distilling-{made.name}")
+        return evaluation.measure(student), {}
+
     def measure_at(rate: float) -> tuple[dict[str, Any], Result] | None:
         point: dict[str, Any] = {"asked": rate}
         compress = partial(compressor.at, rate)
@@ -56,6 +73,8 @@ def run(spec: Compress, context: Context) -> Measurement:
         if not made:
             return None
         measure = partial(_measure, evaluation, made, spec, context)
+        if spec.distillation:
+            measure = partial(distilled, made, spec.distillation)
         result, about = context.remembered(f"measured-{made.name}", measure)
         tables = made.tables.values()
         counted = not any(isinstance(table, DecodedTable) for table in tables)
