@@ -7,6 +7,7 @@ import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 
+from spareparts.chapters.groupreduce.parameters import GroupReduceParameters
 from spareparts.errors import UserError
 from spareparts.experiments.scoring import Likelihood, Translate
 from spareparts.files import project_root
@@ -14,7 +15,7 @@ from spareparts.records.folders import trained_folder
 from spareparts.records.record import Record
 from spareparts.study.options import Options
 from spareparts.study.store import Store
-from spareparts.study.verifying import verify
+from spareparts.study.verifying import _obstacle, verify
 
 NOTEBOOK = """
 from pathlib import Path
@@ -77,6 +78,14 @@ def test_a_record_that_was_altered_fails_even_with_a_new_checksum(root):
     path.write_text(path.read_text().replace('"sentences": 200', '"sentences": 201'))
     with pytest.raises(UserError, match="is damaged"):
         verify(root, minutes=0)
+
+
+def test_a_distilled_model_counts_as_a_training():
+    study = GroupReduceParameters().studies()["IWSLT14 sample v2"]
+    record = Store().find(plain := study.curves()["SVD"])
+    released = set(record.inputs.weights)
+    assert _obstacle(plain, record, released) is None
+    assert _obstacle(study.retrained()["SVD"], record, released).startswith("trainings")
 
 
 def test_checking_nothing_is_no_success(root):

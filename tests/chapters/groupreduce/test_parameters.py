@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from spareparts.chapters.groupreduce.ablation import ladder
 from spareparts.chapters.groupreduce.parameters import GroupReduceParameters
 from spareparts.chapters.groupreduce.subjects import subjects
@@ -46,6 +48,13 @@ def test_only_the_recipe_differs_in_a_second_retraining():
     first = {name: spec.but(retraining=by_sgd.subject.retraining) for name, spec in again.items()}
     assert first == by_sgd.retrained("GroupReduce", "GroupReduce quantised") != again
     assert not by_adam.retrained_again()
+
+
+def test_a_translator_is_distilled_on_this_runs_sample_or_not_retrained_at_all():
+    study, other = (studies(subjects=["iwslt-tuned"], sample_seed=n)[0] for n in (0, 7))
+    ours, theirs = ({s.distillation for s in each.retrained().values()} for each in (study, other))
+    assert len(ours) == len(theirs) == 1 and ours != theirs
+    assert not replace(study, subject=study.subject.but(distillation=None)).retrained()
 
 
 def test_tuning_and_retraining_are_in_the_cost():

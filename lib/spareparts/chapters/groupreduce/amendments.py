@@ -151,7 +151,7 @@ G6 = [
         "those, and no result of a retraining.",
         after_results=True,
         weigh=lambda found: translation.leads(found["before"]),
-        checks=checks.still_translates(lambda found: found["before"]),
+        checks=[*checks.still_translates(lambda found: found["before"]), checks.TRANSLATOR_TUNED],
     ),
 ]
 X2 = [

@@ -83,3 +83,11 @@ def still_translates(pick: Callable[[Any], Curves]) -> list[Check]:
             lambda found: max(bleu_kept(pick(found)).values(), default=np.nan),
         ),
     ]
+
+
+RETRAINED = Check(
+    Rule("methods that were not retrained", below=1, format=".0f"),
+    lambda found: len(found["before"].keys() - found["after"].keys()),
+)
+"""Retraining is a step of the paper's method."""
+TRANSLATOR_TUNED = best_reading(lambda found: [found["before"]["GroupReduce"]])

@@ -23,7 +23,14 @@ from spareparts.study.parameters import Count, Rounds, Seeds, Size, Some
 class GroupReduceParameters(OwnParameters):
     """Their types and published values. The notebook's first cell says what each one means."""
 
-    subjects: Some[SubjectName] = ("ptb", "iwslt", "distilgpt2", "distilgpt2-centred")
+    subjects: Some[SubjectName] = (
+        "ptb",
+        "iwslt-tuned",
+        "en-vi-tuned",
+        "iwslt",
+        "distilgpt2",
+        "distilgpt2-centred",
+    )
     train_seeds: Seeds = (1,)
     sample_seed: Seed = 1
     sentences: Count | None = None

@@ -99,12 +99,16 @@ class Study:
         return {"method": method, "tuning": tuning}
 
     def retrained(self, *names: str) -> dict[str, Compress]:
-        """Those of these methods (by default, of all) that the subject retrains."""
-        how = {"retraining": self.subject.retraining, "distillation": self.subject.distillation}
+        """Those of these methods (by default, of all) that the subject retrains, in this order."""
+        recipe, lessons = self.subject.retraining, self.subject.distillation
+        if not (recipe or lessons):
+            return {}
+        seed = self.p.sample_seed ^ 1  # never that of `states`, which comes from the same split
+        lessons = lessons and lessons.but(on=lessons.on.seeded(seed))
         return {
-            name: curve.but(rates=rates, **how)
-            for name, curve in self.curves().items()
-            if (rates := self.subject.retrained.get(name)) and name in (names or self.methods)
+            name: curve.but(rates=rates, retraining=recipe, distillation=lessons)
+            for name, curve in self.curves(*names).items()
+            if (rates := self.subject.retrained.get(name)) and name in self.methods
         }
 
     def retrained_again(self) -> dict[str, Compress]:
