@@ -140,11 +140,8 @@ class Compress(Compressing, Pointwise):
 
     def samples(self) -> tuple[Sample, ...]:
         chosen_on = [self.tuning.held_out] if self.tuning else []
-        return (
-            *super().samples(),
-            *chosen_on,
-            *([self.distillation.on] if self.distillation else []),
-        )
+        taught_on = [self.distillation.on] if self.distillation else []
+        return *super().samples(), *chosen_on, *taught_on
 
     @model_validator(mode="after")
     def _is_not_fitted_to_its_test(self) -> "Compress":

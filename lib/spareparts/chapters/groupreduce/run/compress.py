@@ -57,8 +57,8 @@ def run(spec: Compress, context: Context) -> Measurement:
         return teach(task.model, task.sources)
 
     def distilled(made: Compressed, how: Distillation) -> tuple[Result, dict[str, Any]]:
-        taught = lessons(how.on)
-        student = cast(TranslationAdapter, copy.deepcopy(evaluation.model))  # as it could teach
+        taught = lessons(how.on)  # which refuses any model but a translator
+        student = cast(TranslationAdapter, copy.deepcopy(evaluation.model))
         apply(student.network, made.tables)
         distil(student, taught, how.updates, state=context.folder / f"distilling-{made.name}")
         return evaluation.measure(student), {}
