@@ -57,6 +57,15 @@ def test_a_translator_is_distilled_on_this_runs_sample_or_not_retrained_at_all()
     assert not replace(study, subject=study.subject.but(distillation=None)).retrained()
 
 
+def test_groupreduce_alone_gets_the_longer_distillation():
+    study, other = studies(subjects=["iwslt-tuned", "en-vi-tuned"])
+    ((name, longer),) = study.retrained_again().items()
+    first = study.retrained()[name]
+    assert name == "GroupReduce" and longer.distillation.updates > first.distillation.updates
+    assert longer.but(distillation=first.distillation) == first
+    assert not other.retrained_again()
+
+
 def test_tuning_and_retraining_are_in_the_cost():
     (study,) = studies(subjects=["ptb-sgd"])
     plain, tuned = (each.curves()["GroupReduce"] for each in (study.untuned, study))

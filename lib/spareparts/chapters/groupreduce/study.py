@@ -113,9 +113,11 @@ class Study:
 
     def retrained_again(self) -> dict[str, Compress]:
         """GroupReduce without and with quantisation, by the subject's second recipe, if any."""
-        recipe = self.subject.second_retraining
-        first = self.retrained("GroupReduce", self.quantised) if recipe else {}
-        return {name: spec.but(retraining=recipe) for name, spec in first.items()}
+        first = self.subject
+        again = first.but(
+            retraining=first.second_retraining, distillation=first.second_distillation
+        )
+        return replace(self, subject=again).retrained("GroupReduce", self.quantised)
 
     def curves(self, *names: str) -> dict[str, Compress]:
         """A curve for each of these registered compressors. With no names, for `methods`."""

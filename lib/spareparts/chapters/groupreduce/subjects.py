@@ -45,6 +45,8 @@ class Subject(Frozen):
     """To a plateau as well, for the two tables that G4 judges, which get the better recipe."""
     distillation: Distillation | None = None
     """A translator's retraining."""
+    second_distillation: Distillation | None = None
+    """A longer one, for GroupReduce alone, which shows what it would gain. No verdict uses it."""
     retrained: dict[MethodName, tuple[Rate, ...]] = Field(default={})
     apart: tuple[MethodName, ...] = ()
     """These also compress the embedding alone, and the softmax alone."""

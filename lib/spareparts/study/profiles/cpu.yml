@@ -377,6 +377,7 @@ matrix_subjects:
     methods: [SVD, pruning, GroupReduce, GroupReduce quantised, per-row, per-group, GPTQ, product,
               bits by frequency, extended compensated, transform coding]
     distillation: {on: {corpus: iwslt14-de-en-60k, split: train, size: 20000}, updates: 1000}
+    second_distillation: {on: {corpus: iwslt14-de-en-60k, split: train, size: 40000}, updates: 4000}
     retrained: &three {SVD: [6.6], pruning: [6.6], GroupReduce: [6.6]}
   en-vi-tuned:
     title: IWSLT15 en-vi

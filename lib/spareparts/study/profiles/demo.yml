@@ -101,6 +101,7 @@ matrix_subjects:
     held_out: *few
     methods: [SVD, pruning, GroupReduce]
     distillation: {on: {corpus: toy, split: train, size: 200}, updates: 10}
+    second_distillation: {on: {corpus: toy, split: train, size: 200}, updates: 20}
     retrained: {SVD: [6.6], pruning: [6.6], GroupReduce: [6.6]}
   toy-gpt2: &gpt2
     title: Tiny GPT-2

@@ -48,11 +48,12 @@ def leads(curves: Curves) -> Findings:
 
 
 def retraining_rows(found: Mapping[str, Curves]) -> Iterator[Row]:
-    """BLEU `before` and `after` retraining, and its change from the uncompressed model's."""
-    for name, record in found["after"].items():
+    """BLEU `before` and `after` retraining, or a `longer` one, and its change from the original."""
+    for name, record in [*found["after"].items(), *found["longer"].items()]:
         for rate in points(record):
             yield {
                 "method": name,
+                "updates": dict(record.spec)["distillation"].updates,
                 "rate": stored_rate(record, rate),
                 "BLEU before": level(found["before"][name], rate, "BLEU")[0],
                 "BLEU after": level(record, rate, "BLEU")[0],
