@@ -13,7 +13,7 @@ from spareparts.report.effects import level, points
 from spareparts.study.store import Store
 
 
-@pytest.fixture(params=["PTB LSTM", "IWSLT14 sample"])
+@pytest.fixture(params=["PTB LSTM by Adam", "IWSLT14 sample"])
 def curve(request):
     return GroupReduceParameters().studies()[request.param].curves("per-row")["per-row"]
 

@@ -11,7 +11,7 @@ from spareparts.report.effects import Curves, change, gaps, level, points
 from spareparts.report.records import evidence
 
 RATE = 6.6
-ADAM, TRANSLATOR = ["PTB LSTM"], ["IWSLT14 sample"]
+ADAM, TRANSLATOR = ["PTB LSTM by Adam"], ["IWSLT14 sample"]
 """The subjects that the earlier rules judged."""
 BEST_CASE = (
     "It is judged on the LSTM that is trained by SGD, where that is among the subjects, with every "

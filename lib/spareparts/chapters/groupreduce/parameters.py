@@ -24,7 +24,9 @@ class GroupReduceParameters(OwnParameters):
     """Their types and published values. The notebook's first cell says what each one means."""
 
     subjects: Some[SubjectName] = (
+        "ptb-sgd",
         "ptb",
+        "ptb-tuned",
         "iwslt-tuned",
         "en-vi-tuned",
         "iwslt",

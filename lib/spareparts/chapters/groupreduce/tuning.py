@@ -15,7 +15,7 @@ from spareparts.methods import (
 )
 
 BLOCKS = (2, 3, 10, 20)
-"""Beside the parameter `blocks`. On the held-out text of PTB and IWSLT14, 40 and 80 do worse."""
+"""Beside the parameter `blocks`. On held-out text, for PTB and IWSLT14, 40 and 80 do worse."""
 BITS = (3, 4, 6, 8)
 SHARES = (0.35, 0.55, 0.65, 0.8)
 """Of the budget, for the softmax, beside an even split. At 0.55 it can get just one bit more."""

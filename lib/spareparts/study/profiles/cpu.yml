@@ -282,7 +282,7 @@ head_subjects:
 
 matrix_subjects:
   ptb:
-    title: PTB LSTM
+    title: PTB LSTM by Adam
     model: &ptb-by-adam
       corpus: ptb
       seed: 1

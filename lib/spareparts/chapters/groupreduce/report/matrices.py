@@ -40,9 +40,9 @@ def subject_row(survey: Record) -> Row:
 def draw_counts(surveys: Mapping[str, Record]) -> Drawing:
     """Each word's count against its rank, and the share of the text that words up to it make."""
     (figure, (left, right)), frames = subplots(1, 2, height=2.6), []
-    for title, shade in palette(surveys).items():
-        survey = surveys[title]
-        counts = survey.arrays[f"{[*survey.values['matrices']][-1]} counts"].astype(int)
+    titles = {tuple(_counts(survey)): title for title, survey in reversed([*surveys.items()])}
+    for title, shade in palette(title for title in surveys if title in titles.values()).items():
+        counts = _counts(surveys[title])
         ranks = np.unique(np.geomspace(1, len(counts), PLOTTED_RANKS).round().astype(int))
         covered = 100 * counts.cumsum()[ranks - 1] / counts.sum()
         found = {"subject": title, "rank": ranks, "count": counts[ranks - 1], "text (%)": covered}
@@ -52,6 +52,7 @@ def draw_counts(surveys: Mapping[str, Record]) -> Drawing:
     left.set(xlabel="rank by frequency", ylabel="count")
     left.locator_params("x", numticks=3)
     right.set(xlabel="most frequent words (% of all)", ylabel="share of the text (%)")
+    right.set_ylim(bottom=40)
     label_lines(right)
     return figure, pd.concat(frames, ignore_index=True)
 
@@ -88,7 +89,7 @@ def plan_rows(curves: Curves, rates: Sequence[float]) -> Iterator[Row]:
                     "matrix": matrix,
                     "r": plan["r"],
                     "ranks": _listed(plan["ranks"]),
-                    "bits": _listed(plan["bits"]),
+                    "bits": _listed(plan["bits"] if len({*plan["bits"]}) > 1 else plan["bits"][:1]),
                     "parameters of all": point["parameters"],
                     "bytes of all": point["bytes"],
                 }
@@ -106,6 +107,10 @@ def block_rows(inspection: Record) -> Iterator[Row]:
                 "arrivals": block["arrived"],
                 "the commonest of them": " ".join(block["arrivals"]) or None,
             }
+
+
+def _counts(survey: Record) -> np.ndarray:
+    return survey.arrays[f"{[*survey.values['matrices']][-1]} counts"].astype(int)
 
 
 def _listed(numbers: Iterable[int | None]) -> str:
