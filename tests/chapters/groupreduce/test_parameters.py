@@ -18,7 +18,7 @@ def test_nothing_of_a_compression_is_chosen_on_the_text_that_tests_it():
 
 
 def test_other_blocks_touch_only_the_papers_method():
-    before, after = (studies(blocks=n)[0] for n in (5, 9))
+    before, after = (studies(subjects=["ptb"], blocks=n)[0] for n in (5, 9))
     changed = {name for name, curve in before.curves().items() if curve != after.curves()[name]}
     assert changed == {name for name in before.methods if name.startswith("GroupReduce")}
     assert len(changed) == 5
