@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.stats import entropy
 
+from spareparts.chapters.groupreduce.report.matrices import word_counts
 from spareparts.chapters.groupreduce.report.translation import TRANSLATES, bleu_kept
 from spareparts.records.record import Record
 from spareparts.report.claims import Check, Rule
@@ -16,8 +17,7 @@ Pick = Callable[[Any], Iterable[Record]]
 
 
 def _against_unigrams(survey: Record) -> float:
-    counts = survey.arrays[f"{[*survey.values['matrices']][-1]} counts"]
-    return 100 * levels(survey)[0, 0] / np.exp(entropy(counts))
+    return 100 * levels(survey)[0, 0] / np.exp(entropy(word_counts(survey)))
 
 
 def _rises(records: Iterable[Record], rate: float | None) -> list[float]:

@@ -40,9 +40,9 @@ def subject_row(survey: Record) -> Row:
 def draw_counts(surveys: Mapping[str, Record]) -> Drawing:
     """Each word's count against its rank, and the share of the text that words up to it make."""
     (figure, (left, right)), frames = subplots(1, 2, height=2.6), []
-    titles = {tuple(_counts(survey)): title for title, survey in reversed([*surveys.items()])}
+    titles = {tuple(word_counts(survey)): title for title, survey in reversed([*surveys.items()])}
     for title, shade in palette(title for title in surveys if title in titles.values()).items():
-        counts = _counts(surveys[title])
+        counts = word_counts(surveys[title])
         ranks = np.unique(np.geomspace(1, len(counts), PLOTTED_RANKS).round().astype(int))
         covered = 100 * counts.cumsum()[ranks - 1] / counts.sum()
         found = {"subject": title, "rank": ranks, "count": counts[ranks - 1], "text (%)": covered}
@@ -109,7 +109,8 @@ def block_rows(inspection: Record) -> Iterator[Row]:
             }
 
 
-def _counts(survey: Record) -> np.ndarray:
+def word_counts(survey: Record) -> np.ndarray:
+    """Those of the model's last matrix, from the most frequent word to the rarest."""
     return survey.arrays[f"{[*survey.values['matrices']][-1]} counts"].astype(int)
 
 
