@@ -61,9 +61,9 @@ def decode(code: bytes, spreads: np.ndarray) -> np.ndarray:
     lanes, (counts, starts) = _lanes(len(spreads)), _intervals()
     states = np.frombuffer(code, "<u8", lanes).astype(np.uint64)
     words = np.frombuffer(code, "<u4", offset=8 * lanes)
-    symbols, bases = np.empty(len(spreads), np.int64), spreads.astype(np.uint64) << PRECISION
+    symbols = np.empty(len(spreads), np.int32)
     for first in range(0, len(spreads), lanes):
-        base = bases[first : first + lanes]
+        base = spreads[first : first + lanes].astype(np.uint64) << PRECISION
         state = states[: len(base)]
         slot = base + state % (1 << PRECISION)
         turn = symbols[first : first + lanes] = starts.searchsorted(slot, side="right") - 1

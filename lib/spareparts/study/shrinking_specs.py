@@ -1,7 +1,7 @@
 """The specs that shrinking asks for, of a reader's model and of the book's alike."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from spareparts.data.corpus import open_corpus
@@ -25,6 +25,8 @@ class ShrinkSpecs:
 
     own: Own
     p: ShrinkParameters
+    coded: bool = field(default=True, kw_only=True)
+    """Whether the search transform-codes the vocabulary, or uses the extended GroupReduce."""
 
     def on(self, split: str, size: int | None = None) -> dict[str, Any]:
         """The fields that all these specs share, for a measurement on "valid" or "test"."""
@@ -47,7 +49,7 @@ class ShrinkSpecs:
         levels = self.p.levels
         if not self.has_train:  # they would be fitted to the very text that judges them
             levels = levels.but(heads=(), vocabulary=())
-        return TraceShrinking(**self.on("valid"), **dict(levels))
+        return TraceShrinking(**self.on("valid"), **dict(levels), coded=self.coded)
 
     def teach(self, text: Sample) -> Teach:
         return Teach(

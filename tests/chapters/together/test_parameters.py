@@ -35,3 +35,8 @@ def test_a_newer_baseline_leaves_the_timings_of_the_older_as_they_were():
     studies = published.but(subjects=("multi30k-v2", *published.subjects)).studies()
     for title, study in published.studies().items():
         assert studies[title].reference == study.reference
+
+
+def test_only_a_subject_that_is_named_keeps_the_extended_groupreduce_in_its_search():
+    p = TogetherParameters(subjects=["multi30k-v2", "multi30k"], factorised=["multi30k"])
+    assert [study.search().coded for study in p.studies().values()] == [True, False]

@@ -140,7 +140,7 @@ def test_a_t5_is_searched_for_size_and_its_student_reloads_at_its_size():
     recipe, found = ShrinkRecipe(p.own((), 0), p), store.Store()
     records = satisfy([recipe.stages()], found.find, found.compute)
     *path, student = recipe.candidates(records)
-    assert any(form.heads and form.vocabulary for form in path)
+    assert any(form.heads and form.vocabulary and form.coded for form in path)
     found.compute(keep := recipe.kept(student, *recipe.lessons(records)))
     kept = found.find(keep)
     folder = deliver(kept, "small")

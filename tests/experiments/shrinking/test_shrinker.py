@@ -15,6 +15,7 @@ from spareparts.experiments.shrinking import keep_shrunk, shrink, trace_shrinkin
 from spareparts.experiments.shrinking.configuration import Shrinking
 from spareparts.experiments.shrinking.shrinker import Shrinker, stored_bytes
 from spareparts.experiments.shrinking.specs import KeepShrunk, Shrink, TraceShrinking
+from spareparts.groupreduce.tables import CodedTable
 from spareparts.heads.inventory import all_heads
 from spareparts.heads.slicing import remove
 from spareparts.models.folder import open_translator, save_translator
@@ -25,6 +26,7 @@ from spareparts.records.sample import Sample
 TEST = Sample(corpus="toy", split="test", size=30)
 TRAIN = Sample(corpus="toy", split="train", size=60)
 ALL = Shrinking(heads=20, vocabulary=6, bits=4)
+SHARED = ("model", "sample", "counted", "states", "beam")
 
 
 @pytest.fixture
@@ -35,7 +37,9 @@ def spec(trained):
     )
 
 
-@pytest.mark.parametrize("configuration", [Shrinking(), Shrinking(heads=90, bits=8), ALL])
+@pytest.mark.parametrize(
+    "configuration", [Shrinking(), Shrinking(heads=90, bits=8), ALL, ALL.coding(True)]
+)
 def test_a_configuration_is_saved_at_its_stated_size_and_reloads_exactly(
     spec, context, tmp_path, configuration
 ):
@@ -50,6 +54,16 @@ def test_a_configuration_is_saved_at_its_stated_size_and_reloads_exactly(
     torch.testing.assert_close(again.model.state_dict(), small.network.state_dict(), rtol=0, atol=0)
     torch.testing.assert_close(shrinker.original.network.state_dict(), before, rtol=0, atol=0)
     assert again.model.output.weight is again.model.encoder.embed_tokens.weight
+
+
+def test_a_path_codes_the_vocabulary_once_it_compresses_it(spec, context):
+    shared = {name: getattr(spec, name) for name in SHARED}
+    path = TraceShrinking(**shared, heads=(), vocabulary=(6,), bits=(8,), coded=True)
+    *_, plain, coded = trace_shrinking.run(path, context).values["points"]
+    assert "coded" not in plain["form"]
+    small = Shrinker(spec, context).shrink(Shrinking(**coded["form"]))
+    assert stored_bytes(small) == coded["bytes"]
+    assert sum(isinstance(t, CodedTable) for t in packed_tables(small.network).values()) == 1
 
 
 def test_a_shortlist_from_an_earlier_shrinking_is_not_handed_on(spec, context):
@@ -95,9 +109,7 @@ def test_fine_tuning_lowers_the_loss_and_leaves_the_vocabulary_packed(spec, new_
 
 def test_a_path_ends_where_its_next_step_would_pass_its_time(spec, context, monkeypatch):
     monkeypatch.setattr(trace_shrinking, "time", SimpleNamespace(monotonic=count(0, 10).__next__))
-    shared = {
-        name: getattr(spec, name) for name in ("model", "sample", "counted", "states", "beam")
-    }
+    shared = {name: getattr(spec, name) for name in SHARED}
     path = TraceShrinking(**shared, heads=(), vocabulary=(), bits=(8, 6, 5, 4), seconds=45)
     points = trace_shrinking.run(path, context).values["points"]
     assert [point["form"]["bits"] for point in points] == [None, 8, 6]

@@ -8,8 +8,10 @@ FIRST_SUBJECT = "Multi30k"
 
 _MOVED = Amendment(
     old="It is judged on the Multi30k model that was trained for eight epochs.",
-    new="It is judged on the first subject, which is trained for longer.",
-    reason="A model that has not converged may have more to spare.",
+    new="It is judged on the first subject, which is trained for longer, and whose search "
+    "transform-codes the vocabulary.",
+    reason="A model that has not converged may have more to spare, and transform coding "
+    "has proved better than the extended GroupReduce.",
     after_results=True,
     checks=rules.checks(),
     on=[FIRST_SUBJECT],

@@ -24,6 +24,7 @@ class TogetherParameters(ShrinkParameters):
         "iwslt",
         "iwslt-coordinated",
     )
+    factorised: tuple[BaselineName, ...] = subjects
     distilled: tuple[students.SubjectName, ...] = ()
     train_seeds: Seeds = (1,)
     combined: Shrinking = Shrinking(heads=20, vocabulary=10, bits=8)
@@ -50,12 +51,14 @@ class TogetherParameters(ShrinkParameters):
         if own := self.own(self.subjects, self.train_seeds[0]):
             return {TITLE: Study(own, self, own.model)} if self.full_report else {}
         studies, references = {}, dict[str, Train]()
-        for subject in map(catalogue().__getitem__, self.subjects):
+        for name in self.subjects:
+            subject = catalogue()[name]
             training = subject.training(self.train_seeds[0])
             if isinstance(training.model, Transformer):
                 references[subject.corpus] = training
             reference = references.setdefault(subject.corpus, training)
-            studies[subject.title] = Study(Own(training, subject.corpus), self, reference)
+            own, coded = Own(training, subject.corpus), name not in self.factorised
+            studies[subject.title] = Study(own, self, reference, coded=coded)
         return studies
 
     def student_studies(self) -> dict[str, students.StudentStudy]:

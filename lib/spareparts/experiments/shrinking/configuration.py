@@ -1,6 +1,6 @@
 """What may be done to a translator to make it smaller or faster."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import (
     Field,
@@ -47,12 +47,14 @@ class Round(Frozen):
 class Shrinking(Optioned):
     """What is done to a model. Whatever is not packed is stored in float16."""
 
-    options = ("rounds", "int8", "shortlist", "beam")
+    options = ("coded", "rounds", "int8", "shortlist", "beam")
 
     heads: Annotated[int, Field(ge=0, le=90, multiple_of=STEP)] = 0
     """The percent removed, by recomputed importance and with a repair after each step."""
     vocabulary: Rate | None = None
     """The rate of the vocabulary's matrices, by the extended GroupReduce."""
+    coded: bool = False
+    """Whether transform coding brings them to that rate instead."""
     bits: PackedBits | None = None
     """Of every other matrix, on a clipped grid for each row."""
     rounds: tuple[Round, ...] = ()
@@ -68,12 +70,24 @@ class Shrinking(Optioned):
     def needs_lessons(self) -> bool:
         return bool(self.rounds) or self.shortlist
 
+    def coding(self, coded: bool) -> "Shrinking":
+        """The same, with its vocabulary transform-coded or not, if that is compressed at all."""
+        return self.but(coded=coded and bool(self.vocabulary))
+
+    def ways(self) -> dict[str, Any]:
+        """The level of each way in which it shrinks a model. `coded` only qualifies one of them."""
+        return {way: level for way, level in self if level and way != "coded"}
+
+    def only(self, *ways: str) -> "Shrinking":
+        """The configuration that has no more than these of its ways."""
+        return Shrinking(**{way: self.ways()[way] for way in ways}).coding(self.coded)
+
     def label(self) -> str:
         updates = sum(each.updates for each in self.rounds)
         parts = [
             self.rounds and f"{self.rounds[-1].cut.label()}, {updates:,} updates",
             self.heads and f"−{self.heads}% heads",
-            self.vocabulary and f"{self.vocabulary:g}× vocabulary",
+            self.vocabulary and f"{self.vocabulary:g}× {'coded ' * self.coded}vocabulary",
             self.bits and f"{self.bits} bits",
             self.int8 and "CTranslate2 int8",
             self.shortlist and "shortlist",
@@ -85,6 +99,8 @@ class Shrinking(Optioned):
     def _one_way_to_cut(self) -> "Shrinking":
         if self.rounds and (self.heads or self.vocabulary):
             raise ValueError("a student's rounds take the place of heads and vocabulary")
+        if self.coded and not self.vocabulary:
+            raise ValueError("coded needs a rate for the vocabulary")
         return self
 
 

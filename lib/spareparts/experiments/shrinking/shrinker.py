@@ -3,7 +3,7 @@
 import copy
 import json
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
 import torch
@@ -11,19 +11,18 @@ from torch import Tensor
 
 from spareparts.evaluation.outcomes import Outcome
 from spareparts.experiments.context import Context
-from spareparts.experiments.matrices import matrices_of
 from spareparts.experiments.shrinking.configuration import STEP, Shrinking
 from spareparts.experiments.shrinking.specs import SHORTLIST, TIMED_BATCH, OnForms, OnShrunk
+from spareparts.experiments.shrinking.vocabulary import Vocabulary
 from spareparts.experiments.stopwatch import in_batches
 from spareparts.groupreduce.budgets import FLOAT32
 from spareparts.groupreduce.compression import score
-from spareparts.groupreduce.scores import Scores
 from spareparts.groupreduce.sources import Source
 from spareparts.groupreduce.tables import Table
 from spareparts.heads.importance import importance
 from spareparts.heads.orders import by_score
 from spareparts.heads.pruning import prune
-from spareparts.methods import EXTENDED, Quantisation
+from spareparts.methods import Quantisation
 from spareparts.models.network.packed import pack, packed_tables
 from spareparts.models.network.weights import count_parameters, serialised, weights_of
 from spareparts.models.subject import TranslatorSubject
@@ -51,6 +50,7 @@ class Shrinker:
 
         shares = (percent / 100 for percent in range(STEP, 100, STEP))
         self._steps, self._pruned = prune(self.original, rank, shares, None, text), [self.original]
+        self._vocabulary = Vocabulary(self.original, spec)
 
     def shrink(
         self, configuration: Shrinking, tune: Callable[[TranslatorSubject], object] | None = None
@@ -59,7 +59,7 @@ class Shrinker:
         small = self._cut(configuration)
         network, rate = small.network, configuration.vocabulary
         if rate:
-            pack(network, {name: each.select(rate=rate) for name, each in self._scores.items()})
+            pack(network, self._vocabulary.tables(rate, configuration.coded))
         done = packed_tables(network) if rate else {}
         if tune:
             for name in done:
@@ -122,11 +122,6 @@ class Shrinker:
             listed = json.loads((self._context.models[spec.lessons] / SHORTLIST).read_bytes())
         small.conventions = small.conventions.but(shortlist=listed)
         return small
-
-    @cached_property
-    def _scores(self) -> dict[str, Scores[Any]]:
-        matrices = matrices_of(self.original, self.spec)
-        return {f"{layer}.weight": score(source, EXTENDED) for layer, source in matrices.values()}
 
 
 def in_int8(model: TranslatorSubject, device: torch.device) -> "CTranslate2":

@@ -205,6 +205,8 @@ class TraceShrinking(OnShrunk):
     heads: tuple[int, ...]
     vocabulary: tuple[Rate, ...]
     bits: Annotated[tuple[PackedBits, ...], Field(min_length=1)]
+    coded: bool = False
+    """Whether the vocabulary is transform-coded, and not factorised by the extended GroupReduce."""
     seconds: PositiveInt | None = None
     """The path ends where its next step would take the job past this time."""
 

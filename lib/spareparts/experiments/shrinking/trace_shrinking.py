@@ -22,7 +22,7 @@ def run(spec: TraceShrinking, context: Context) -> Measurement:
 
     def try_out(configuration: Shrinking) -> tuple[float, int] | None:
         try:
-            small = shrinker.shrink(configuration)
+            small = shrinker.shrink(configuration.coding(spec.coded))
         except BudgetError:
             return None
         return float(shrinker.task.measure(small, "loss")[:, 0].sum()), stored_bytes(small)
@@ -34,7 +34,8 @@ def run(spec: TraceShrinking, context: Context) -> Measurement:
     path = chain([Shrinking()], descend(Shrinking(bits=spec.bits[0]), levels, price))
     results, longest, last = [], 0.0, began
     for step in path:
-        results.append(context.remembered(step.label(), partial(shrinker.measure, step)))
+        measure = partial(shrinker.measure, step.coding(spec.coded))
+        results.append(context.remembered(step.label(), measure))
         context.progress(len(results), 2 + sum(map(len, levels.values())))
         now = time.monotonic()
         longest, last = max(longest, now - last), now

@@ -41,7 +41,7 @@ def additivity_rows(record: Record) -> Iterator[Row]:
     """Each combination's rise in loss, and by how much it exceeds the sum of its parts'."""
     found = points(record)
     for configuration, point in found.items():
-        parts = [found.get(Shrinking(**{way: level})) for way, level in configuration if level]
+        parts = [found.get(configuration.only(way)) for way in configuration.ways()]
         if len(parts) > 1:
             # Each part is stored in float16 as well, and the combination only once.
             spare = (len(parts) - 1) * found[Shrinking()].loss_change
