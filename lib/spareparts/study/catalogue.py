@@ -50,7 +50,7 @@ class Baseline(Frozen):
     """Other people's systems, each with its score after training and testing on the same text."""
 
     def shortened(self, share: float) -> "Baseline":
-        """The same on this share of the updates."""
+        """The same on this share, or multiple, of the updates."""
         return self if share == 1 else self.lasting(math.ceil(self.recipe.updates * share))
 
     def lasting(self, updates: int) -> "Baseline":

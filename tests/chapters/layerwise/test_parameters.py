@@ -59,3 +59,11 @@ def test_the_short_recipe_keeps_its_published_runs_beside_any_subject():
 def test_a_subject_that_muon_trains_has_no_lstms():
     (study,) = studies(subjects="multi30k-v2")
     assert (study.lstms(), list(study.trials())) == ({}, ["transformer", "coordinated"])
+
+
+def test_a_longer_budget_comes_last_and_leaves_the_main_comparison_as_it_is():
+    study, _ = studies(budgets="2")
+    for name, (whole, longer) in study.budgets().items():
+        assert whole == study.rows()[name]
+        (run,) = longer
+        assert run["training"].recipe.updates == 2 * whole[0]["training"].recipe.updates

@@ -46,8 +46,7 @@ def _gains(case: Case, widening: float = 1) -> Findings:
 
 
 def _final_coverage(case: Case) -> tuple[dict[str, Runs], Measure]:
-    budgets, words = case["runs"]
-    return {name: each[-1] for name, each in budgets.items()}, coverage.covered(words)
+    return case["whole"], coverage.covered(case["runs"][1])
 
 
 def _lead_in_coverage(case: Case) -> Evidence:

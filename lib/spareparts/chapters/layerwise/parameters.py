@@ -45,7 +45,7 @@ class LayerwiseParameters(TrainingParameters):
     trial_factors: Some[Factor] = (0.5, 1)
     trial_dropouts: tuple[Share, ...] = ()
     trial_budget: Budget = 1 / 3
-    budgets: Some[Budget] = (1,)
+    budgets: Some[Factor] = (1,)
     ablation_budget: Budget = 1
     ablations: tuple[Ablation, ...] = ("sharing", "mixed", "aligned", "sides", "positions", "tying")
     depths: bool = True

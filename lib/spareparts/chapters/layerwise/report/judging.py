@@ -27,7 +27,8 @@ from spareparts.report.intervals import Interval, students
 Case = Mapping[str, Any]
 """`runs`, which the claim is about; `seeds`, the two designs on the first subject; and `trials`.
 
-L1 also has `budgets`: the two designs from the shortest training to the whole.
+L1 also has `budgets`: the two designs from the shortest training to the longest.
+L5 also has `whole`: the two designs at the subject's own budget.
 """
 Terms = Sequence[tuple[float, Runs]]
 """A weighted sum of some designs' mean scores."""
