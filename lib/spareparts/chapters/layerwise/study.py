@@ -70,7 +70,7 @@ class Study:
         return [{"training": r.training, "validation": r.validation, "test": r.test} for r in runs]
 
     def budgets(self) -> dict[str, list[SeedSpecs]]:
-        """The two designs from the shortest training to the longest. Only replicated ones vary it."""
+        """The two designs, from the shortest training. Only a replicated subject has several."""
         budgets = sorted({*self.p.budgets, 1}) if self.subject.replicated else [1]
         return {
             name: [self.row(self.designs()[name], budget) for budget in budgets]
