@@ -15,8 +15,8 @@ from spareparts.models.adapter import Adapter
 def method_for(role: str, coded: bool) -> Method:
     """What a configuration's `vocabulary` means, for the matrix of this role.
 
-    These settings of transform coding did best on the validation sets of our three baselines of
-    the longer recipe. Whitening serves the softmax alone, and harms a matrix that embeds too.
+    At high rates, these settings did best on the validation sets of three of our baselines, whose
+    one matrix is shared. A softmax's own matrix is whitened, as suits the language models.
     """
     return TransformCoding(whitened=role != SHARED, restored=0.5) if coded else EXTENDED
 
