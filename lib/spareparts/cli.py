@@ -1,5 +1,6 @@
 """The `spareparts` command. Each subcommand imports what it needs, so that help comes at once."""
 
+import atexit
 import gc
 import os
 import sys
@@ -74,6 +75,7 @@ def book(
     from spareparts.machine import GARBAGE_THRESHOLD
 
     gc.set_threshold(GARBAGE_THRESHOLD)
+    atexit.register(gc.freeze)
     from spareparts.files import checkout
     from spareparts.study import running
     from spareparts.study.store import Store

@@ -62,12 +62,13 @@ def python_command(function: str, *, draws: bool = False) -> list[str]:
     """The command that calls `module:function` in a new process of this interpreter.
 
     Under `python -m`, a `tokenize.py` in the user's current folder would replace Python's own.
-    A process that only `draws` the book collects its garbage less often: see `GARBAGE_THRESHOLD`.
+    A process that only `draws` the book collects its garbage less often (`GARBAGE_THRESHOLD`),
+    and not at all on its way out, which would take seconds.
     """
     module, _, name = function.partition(":")
     code = f"import sys; sys.path[:] = filter(None, sys.path); import {module} as m; m.{name}()"
-    seldom = f"import gc; gc.set_threshold({GARBAGE_THRESHOLD}); " * draws
-    return [sys.executable, "-c", seldom + code]
+    seldom = f"import atexit, gc; gc.set_threshold({GARBAGE_THRESHOLD}); atexit.register(gc.freeze)"
+    return [sys.executable, "-c", f"{seldom}; {code}" if draws else code]
 
 
 def output_of(*command: str) -> str | None:

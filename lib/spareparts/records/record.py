@@ -156,8 +156,9 @@ def record_name(spec: Spec, key: str) -> str:
 def find_records(folder: Path, kind: str, key: str) -> list[Path]:
     """The records with this key. A timing's key, up to its dot, finds those of every processor."""
     part = f"-{key}."  # `glob` would compile a pattern for each of a book's thousands of keys
-    with suppress(OSError), os.scandir(folder / kind) as files:
-        return sorted(Path(f) for f in files if part in f.name and f.name.endswith(".json"))
+    with suppress(OSError):
+        names = [name for name in os.listdir(folder / kind) if part in name]  # noqa: PTH208
+        return [folder / kind / name for name in sorted(names) if name.endswith(".json")]
     return []
 
 

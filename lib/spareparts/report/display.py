@@ -51,10 +51,10 @@ def judgement(judgement: Judgement) -> None:
 
 
 def glue(name: str, text: str) -> None:
-    """Keep some text for MyST-NB's `{glue:text}` role."""
-    from myst_nb import glue
-
-    glue(name, text, display=False)
+    """Keep some text for MyST-NB's `{glue:text}` role. Its own `glue` takes seconds to import."""
+    hidden = "application/papermill.record/"
+    scrapbook = {"name": name, "mime_prefix": hidden}
+    publish_display_data({f"{hidden}text/plain": repr(text)}, {"scrapbook": scrapbook})
 
 
 def _show(html: str, directive: str) -> None:

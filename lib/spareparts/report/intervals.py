@@ -186,18 +186,29 @@ def resampled_scores(
 
     if items < FEWEST_ITEMS:
         return np.pad(scores(np.ones((1, items))), [(0, 0), (0, resamples)], constant_values=np.nan)
-    blocks = draws(items, resamples, seed)
-    return np.concatenate([scores(counts.astype(np.float64)) for counts in blocks], axis=1)
+    return np.concatenate([scores(counts) for counts in draws(items, resamples, seed)], axis=1)
 
 
 def summing(statistics: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
     """For (systems, items, k), what turns (rows, items) counts into (systems, rows, k) sums.
 
-    One product for all the systems is several times as fast as a narrow one for each.
+    One product for all the systems is several times as fast as a narrow one for each. A column that
+    they share, such as the number of tokens, is summed once. Whole numbers are summed in float32
+    where that is exact, given that a row of counts adds up to at most the number of items.
     """
     systems, items, k = statistics.shape
-    columns = np.swapaxes(statistics, 1, 2).reshape(-1, items).astype(np.float64)
-    return lambda counts: np.swapaxes((columns @ counts.T).reshape(systems, k, -1), 1, 2)
+    columns = np.swapaxes(statistics, 1, 2).reshape(-1, items)
+    seen: dict[bytes, int] = {}
+    firsts = [seen.setdefault(column.tobytes(), n) for n, column in enumerate(columns)]
+    kept, places = np.unique(firsts, return_inverse=True)
+    whole = (columns == columns.round()).all() and float(np.abs(columns).max()) * items < 2**24
+    distinct = columns[kept].astype(np.float32 if whole else np.float64)
+
+    def sums(counts: np.ndarray) -> np.ndarray:
+        found = (distinct @ counts.astype(distinct.dtype).T)[places].astype(np.float64)
+        return np.swapaxes(found.reshape(systems, k, -1), 1, 2)
+
+    return sums
 
 
 @lru_cache(maxsize=8)

@@ -16,6 +16,7 @@ from sphinx.transforms import SphinxTransform
 from sphinx.transforms.post_transforms import SphinxPostTransform
 from sphinx.util import logging
 from sphinx.util.docutils import SphinxDirective
+from sphinx.util.nodes import make_refnode
 
 from spareparts.report import links
 from spareparts.report.exhibits import OUTPUT, PUBLISHED, Exhibit, Output
@@ -97,6 +98,26 @@ class KeepMarkdownOnly(SphinxTransform):
                 form.parent.children = [form]
 
 
+class NumberExhibits(SphinxPostTransform):
+    """Resolve `{numref}` for our exhibits. For each, Sphinx would load the whole target page."""
+
+    default_priority = 8  # just before it does
+
+    def run(self, **_: Any) -> None:
+        labels, exhibits = self.env.domaindata["std"]["labels"], _exhibits(self.env.srcdir)
+        for node in list(self.document.findall(pending_xref)):
+            id = node["reftarget"]
+            if node["reftype"] != "numref" or node["refexplicit"]:
+                continue
+            if id in exhibits and id in labels:
+                (page, anchor, _), kind = labels[id], exhibits[id].kind
+                (number,) = self.env.toc_fignumbers[page][kind][anchor]
+                words = self.config.numfig_format[kind] % number
+                shown = nodes.inline("", words, classes=["std", "std-numref"])
+                here = node["refdoc"]
+                node.replace_self(make_refnode(self.app.builder, here, page, anchor, shown))
+
+
 class GlueFromAbsentPages(SphinxPostTransform):
     """Say so where prose quotes a result of a chapter that was left out of the run."""
 
@@ -124,6 +145,7 @@ def setup(app: Sphinx) -> dict[str, bool]:
     app.add_directive("exhibit", ExhibitDirective)
     app.add_transform(KeepMarkdownOnly)
     app.add_post_transform(GlueFromAbsentPages)
+    app.add_post_transform(NumberExhibits)
     app.connect("env-check-consistency", _refuse_orphans)
     app.connect("html-page-context", _drop_thebe)
     app.connect("html-page-context", _add_explorer)

@@ -9,6 +9,7 @@ _ANCHORS = 48
 _GAPS = np.array([3.5, 9, 16, 26, 40])
 _ANGLES = np.linspace(0, 2 * np.pi, 16, endpoint=False)
 _FORBIDDEN = 1e4
+_CHEAPEST = 250
 
 
 class Request(NamedTuple):
@@ -53,20 +54,38 @@ def place(
         (spots, costs), half = options[n], requests[n].size / 2
         boxes = [(box.mean(axis=0), np.ptp(box, axis=0) / 2) for box in taken]
         boxes += [(spot.centre, requests[m].size / 2) for m, spot in chosen.items() if m != n]
-        for centre, theirs in boxes:
-            shared = (half + theirs + (4, 1) - np.abs(spots.centre - centre)).clip(0).prod(axis=1)
-            crossed = (np.abs(_along(spots) - centre) < theirs).all(axis=2).any(axis=0)
-            costs = costs + (shared > 0) * _FORBIDDEN + shared + 40 * crossed
-        for leader in (_along(spot) for m, spot in chosen.items() if m != n):
-            costs = costs + 40 * (np.abs(leader[:, None] - spots.centre) < half).all(2).any(0)
-        chosen[n] = Spot(*(part[costs.argmin()] for part in spots))
+        leaders = [_along(spot) for m, spot in chosen.items() if m != n]
+        # Clashes only add to a cost, so the dearer spots matter only if all the cheap ones clash.
+        for count in (_CHEAPEST, len(costs)):
+            tried = Spot(*(part[:count] for part in spots))
+            totals = costs[:count] + _clashes(tried, half, boxes, leaders)
+            if totals.min() <= costs[:count].max():
+                break
+        chosen[n] = Spot(*(part[totals.argmin()] for part in spots))
     return [chosen[n] for n in range(len(requests))]
+
+
+def _clashes(
+    spots: Spot,
+    half: np.ndarray,
+    boxes: Sequence[tuple[np.ndarray, np.ndarray]],
+    leaders: Sequence[np.ndarray],
+) -> np.ndarray:
+    """What each spot costs for meeting these boxes, each a centre and a half size, or leaders."""
+    costs, along = np.zeros(len(spots.centre)), _along(spots)
+    for centre, theirs in boxes:
+        shared = (half + theirs + (4, 1) - np.abs(spots.centre - centre)).clip(0).prod(axis=1)
+        crossed = (np.abs(along - centre) < theirs).all(axis=2).any(axis=0)
+        costs += (shared > 0) * _FORBIDDEN + shared + 40 * crossed
+    for leader in leaders:
+        costs += 40 * (np.abs(leader[:, None] - spots.centre) < half).all(axis=2).any(axis=0)
+    return costs
 
 
 def _options(
     request: Request, panel: np.ndarray, ink: np.ndarray, foreign: np.ndarray
 ) -> tuple[Spot, np.ndarray]:
-    """Spots all round the curve, as arrays (spots, 2), and how bad each is by itself.
+    """Spots all round the curve, as arrays (spots, 2), and how bad each is by itself, best first.
 
     `ink` is that of all curves, and `foreign` that of the others which have a name.
     """
@@ -90,7 +109,8 @@ def _options(
         + 0.8 * gap
         - 6 * anchor[:, 0] / panel[0]  # a reader looks for a name towards the curve's end
     )
-    return spots, costs
+    order = costs.argsort(kind="stable")
+    return Spot(*(part[order] for part in spots)), costs[order]
 
 
 def _along(spots: Spot) -> np.ndarray:

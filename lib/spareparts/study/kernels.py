@@ -5,7 +5,7 @@ import os
 import sys
 import tempfile
 import warnings
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -50,7 +50,12 @@ class Result(NamedTuple):
 
 
 def execute(executions: Sequence[Execution]) -> list[Result]:
-    """Run notebooks side by side.
+    """Run notebooks side by side, to the end of the last."""
+    return list(results(executions))
+
+
+def results(executions: Sequence[Execution]) -> Generator[Result, None, None]:
+    """Run notebooks side by side, and give each one's result while the later ones still run.
 
     A cell that fails is an error, but for one case. In the planning pass, a reader's cell may fail
     only for lack of the results above it, so that is left to the caller.
@@ -66,7 +71,7 @@ def execute(executions: Sequence[Execution]) -> list[Result]:
         with ThreadPoolExecutor(cores()) as pool:
             try:
                 ran = pool.map(partial(_papermill, kernels=kernels), executions, folders)
-                return list(map(_result, executions, folders, ran))
+                yield from map(_result, executions, folders, ran)
             except BaseException:
                 pool.shutdown(wait=False, cancel_futures=True)
                 log.setLevel(logging.CRITICAL)

@@ -32,10 +32,11 @@ class Lookup:
     afresh: bool = False
     _loaded: dict[tuple[Path, int], Record] = field(default_factory=dict, init=False)
     _answers: dict[Spec, Record | None] = field(default_factory=dict, init=False)
+    _pieces: dict[Spec, Pieces] = field(default_factory=dict, init=False)
 
     def __getstate__(self) -> dict[str, object]:
         """A kernel that is handed a store reads the records for itself."""
-        return vars(self) | {"_loaded": {}, "_answers": {}}
+        return vars(self) | {"_loaded": {}, "_answers": {}, "_pieces": {}}
 
     def find(self, spec: Spec) -> Record | None:
         """The spec's record, if it is there or other records have all its points."""
@@ -50,7 +51,10 @@ class Lookup:
 
     def pieces(self, spec: Pointwise) -> Pieces:
         """What is stored of a curve, and what is left."""
-        return Pieces.of(spec, self.folders, self._stored)
+        pieces = self._pieces.get(spec) or Pieces.of(spec, self.folders, self._stored)
+        if self.fixed:
+            self._pieces[spec] = pieces
+        return pieces
 
     def inputs(self, spec: Spec) -> Inputs | None:
         """What its key is made of, beside the spec. None until its trainings have records.

@@ -1,6 +1,8 @@
 """Reading values from YAML 1.2, in which `5e-4` is a number, `010` is ten, and `1:3` is text."""
 
 from collections.abc import Iterator
+from copy import deepcopy
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -44,7 +46,7 @@ def parse_list(text: str) -> list[Any]:
 def read_mapping(path: Path) -> dict[str, Any]:
     """A YAML file of `name: value` lines."""
     try:
-        values = _load(read_text(path))
+        values = deepcopy(_load_once(read_text(path)))
     except MarkedYAMLError as error:
         raise UserError(f"{path}, line {error.problem_mark.line + 1}: {error.problem}.") from error
     except YAMLError as error:
@@ -52,6 +54,12 @@ def read_mapping(path: Path) -> dict[str, Any]:
     if not isinstance(values, dict | None):
         raise UserError(f"{path} must hold one `name: value` for each parameter.")
     return {str(name): value for name, value in (values or {}).items()}
+
+
+@lru_cache(maxsize=8)
+def _load_once(text: str) -> Any:
+    """A profile takes a tenth of a second to parse, and a notebook reads it for each seed."""
+    return _load(text)
 
 
 def _load(text: str) -> Any:

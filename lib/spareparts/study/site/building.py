@@ -5,6 +5,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -57,15 +58,15 @@ class Site:
 
     def draw(self, notebooks: Sequence[Notebook]) -> dict[Notebook, Outline]:
         """Run notebooks as they stand, on the records that are stored."""
-        results = kernels.execute(
-            [
-                n.execution({}, self._store, output=self._output, rerun=self._rerun)
-                for n in notebooks
-            ]
-        )
-        for notebook, result in zip(notebooks, results, strict=True):
-            self._add(notebook, result)
-        return {n: result.outline for n, result in zip(notebooks, results, strict=True)}
+        runs = [
+            n.execution({}, self._store, output=self._output, rerun=self._rerun) for n in notebooks
+        ]
+        outlines = {}
+        with closing(kernels.results(runs)) as results:
+            for notebook, result in zip(notebooks, results, strict=True):
+                self._add(notebook, result)
+                outlines[notebook] = result.outline
+        return outlines
 
     def draw_planned(
         self,
