@@ -157,6 +157,25 @@ def test_a_curve_is_explored_with_a_script_that_is_loaded_on_request(pages, brow
     assert faults == []
 
 
+@pytest.mark.parametrize(
+    ("chapter", "id", "subject", "rows"),
+    [
+        ("baselines", "baselines-learning-curves", "Multi30k v2, seed 2", "seed == 2"),
+        ("layerwise", "layerwise-budgets", "Multi30k v2, seed 1", "seed == 1"),
+        ("together", "together-students-speed", "Multi30k v2", "BLEU > 0"),
+    ],
+)
+def test_the_explorer_draws_every_point_of_the_subject(browser, site, chapter, id, subject, rows):
+    page, address, faults = browser
+    page.goto(f"{address}notebooks/{chapter}.html")
+    exhibit = page.locator(f".exhibit:has(#{id})")
+    exhibit.get_by_role("button", name="Explore").click()
+    exhibit.get_by_label("Subject").select_option(subject)
+    data = pd.read_csv(site / f"figures/{id}.csv").query(f"subject == 'Multi30k v2' and {rows}")
+    assert exhibit.locator(".scatterlayer .point").count() == len(data) > 1
+    assert faults == []
+
+
 @pytest.mark.parametrize("word", ["whitening", "quantization", "quantisation"])
 def test_search_finds_a_chapter_in_either_spelling(browser, word):
     page, address, _ = browser

@@ -36,7 +36,8 @@
     const [x, low, high] = [chart.x, `${y} low`, `${y} high`].map(column);
     const text = rows.map((row, n) => {
       const interval = low[n] < high[n] ? ` [${number(low[n])}, ${number(high[n])}]` : "";
-      const lines = [name, `${chart.x}: ${number(x[n])}`, `${y}: ${number(row[y])}${interval}`];
+      const about = row[chart.point] ?? name;
+      const lines = [String(about), `${chart.x}: ${number(x[n])}`, `${y}: ${number(row[y])}${interval}`];
       return lines.map(asText).join("<br>");
     });
     const band = { x: [...x, ...[...x].reverse()], y: [...high, ...[...low].reverse()] };
@@ -65,12 +66,13 @@
   function explorer(chart) {
     const [plot, choices] = ["plot", "choices"].map((className) => make("div", { className }));
     const chosen = new Map();
-    const [subject, subjects] = menu("Subject", distinct(chart.rows, chart.subject), draw);
+    const subjectOf = (row) => `${row[chart.subject]}${chart.each ? `, ${chart.each} ${row[chart.each]}` : ""}`;
+    const [subject, subjects] = menu("Subject", [...new Set(chart.rows.map(subjectOf))], draw);
     const [measure, measures] = menu("Show", chart.y, draw);
 
     function draw() {
       const y = measure.value;
-      const rows = chart.rows.filter((row) => String(row[chart.subject]) === subject.value && y in row);
+      const rows = chart.rows.filter((row) => subjectOf(row) === subject.value && y in row);
       const names = distinct(rows, chart.curve);
       names.forEach((name, n) => chosen.has(name) || chosen.set(name, checkbox(name, n < 5)));
       for (const [name, label] of chosen) {

@@ -19,6 +19,8 @@ class Explore(Frozen):
         y: the columns from which the reader chooses the vertical axis. Intervals become bands.
         curve: the column that tells the curves apart, each of which can be hidden.
         subject: the column whose values the reader chooses among, if any.
+        each: a column, such as the seed, whose values are offered apart for every subject.
+        point: the column that names a point under the pointer, if any.
         unit: the column that says what a subject's `y` is measured in, if any.
         logarithmic: those of `x` and `y` that get a logarithmic axis.
     """
@@ -27,6 +29,8 @@ class Explore(Frozen):
     y: tuple[str, ...]
     curve: str
     subject: str | None = None
+    each: str | None = None
+    point: str | None = None
     unit: str | None = None
     logarithmic: tuple[str, ...] = ()
 
@@ -34,7 +38,11 @@ class Explore(Frozen):
         """What `explore.js` needs of these rows; None if they have no curve."""
         if not data or self.curve not in data[0]:
             return None
-        names = [self.x, self.curve, *filter(None, [self.subject, self.unit])]
+        names = [
+            self.x,
+            self.curve,
+            *filter(None, [self.subject, self.each, self.point, self.unit]),
+        ]
         measures = [name for name in self.y if name in data[0]]
         if not measures or not set(names) <= set(data[0]):
             raise ValueError(f"{self!r} names columns that are not among {list(data[0])}")
