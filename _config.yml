@@ -34,6 +34,7 @@ sphinx:
   recursive_update: true
   config:
     add_module_names: false
+    autodoc2_class_docstring: both  # or each class has an empty heading for its constructor
     autodoc2_docstring_parser_regexes: [[.*, spareparts.report.library]]
     autodoc2_docstrings: direct
     autodoc2_hidden_objects: [dunder, private]

@@ -28,4 +28,6 @@ def test_the_reference_links_the_whole_front_door_and_imports_no_torch(tmp_path)
     table = page.partition("<table")[2].partition("</table>")[0]
     assert set(re.findall(r'href="#spareparts[\w.]*\.(\w+)"', table)) == set(sp.__all__)
     assert 'id="spareparts.experiments.scoring.Translate.split"' in page  # an inherited field
+    assert re.findall(r"Initializ|field\(\.\.\.\)|~spareparts", page) == []
+
     assert "whether the book’s records follow your own" in page.replace("'", "’")

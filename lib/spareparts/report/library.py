@@ -47,7 +47,7 @@ class Renderer(MystRenderer):
 
     def render_data(self, item: ItemData) -> Iterator[str]:
         # A field with no default, or with a computed one, would be said to be None.
-        value = item.get("value")
+        value = None if item.get("value") == "field(...)" else item.get("value")
         yield f"````{{py:attribute}} {item['full_name'].split('.')[-1]}"
         yield f":type: {self.format_annotation(item.get('annotation'))}"
         yield from [f":value: {json.dumps(repr(value))}"] * (value is not None)
@@ -56,13 +56,18 @@ class Renderer(MystRenderer):
 
     def format_annotation(self, annotation: str | None) -> str:
         """Sphinx shows the last part alone of a name that follows a tilde."""
-        return re.sub(r"\b[a-z_]\w*(\.\w+)+", r"~\g<0>", annotation or "")
+        dotted = r"\b[a-z_]\w*(\.\w+)+"
+        if "Literal[" in (annotation or ""):  # whose arguments it shows as they are
+            return re.sub(dotted, lambda name: name[1][1:], annotation or "")
+        return re.sub(dotted, r"~\g<0>", annotation or "")
 
     def is_hidden(self, item: ItemData) -> bool:
         if item["type"] == "attribute":
             annotation = item.get("annotation") or "ClassVar"
             return "ClassVar" in annotation or super().is_hidden(item)
         described = item["doc"] and not (item.get("inherited") or item.get("doc_inherited"))
+        if item["type"] == "class" and item.get("inherited"):  # such as an exception's `args`
+            return True
         return (item["type"] in ("method", "property") and not described) or super().is_hidden(item)
 
 
