@@ -12,6 +12,9 @@ from sphinx.util.docutils import SphinxDirective
 from spareparts.report.exhibits import OUTPUT
 from spareparts.report.markup import box, listed, paragraph, prose, table
 
+_PROFILE = "The set of values to start from: `cpu` (the published book), `demo` or `paper`."
+"""In a cell, its comment also says how to edit that cell."""
+
 
 class ParametersDirective(SphinxDirective):
     """`{parameters} CHAPTER CLASS`: the cell's comments, beside the class's published values."""
@@ -25,6 +28,7 @@ class ParametersDirective(SphinxDirective):
         rows = []
         for names, meaning in parameter_rows(cells[chapter]):
             values = [repr(published[name]) for name in names]
+            meaning = _PROFILE if names == ["profile"] else meaning
             rows.append([_as_code(names), _as_code(values), prose(meaning)])
         return [
             box(table(["Parameter", "Published", "Meaning"], rows, [False] * 3), style="exhibit")
@@ -51,19 +55,26 @@ class ComputeDirective(SphinxDirective):
         chapters = spent["chapters"]
         chapters["all"] = [sum(column) for column in zip(*chapters.values(), strict=True)]
         rows = [
-            [name, f"{count:,}", f"{pending:,}", *(f"{each / 3600:.1f}" for each in seconds)]
+            [
+                name,
+                f"{count:,}" + f" ({pending:,} more pending)" * bool(pending),
+                *map(_hours, seconds),
+            ]
             for name, (count, pending, *seconds) in chapters.items()
         ]
         header = [
             "Chapter",
             "Records",
-            "Pending",
             "Training (core-hours)",
             "Measuring (core-hours)",
             "Jobs on a GPU (hours)",
         ]
         note = paragraph(f"Processors: {'; '.join(spent['processors'])}.", style="small-print")
-        return [box(table(header, rows, [False, *[True] * 5]), note, style="exhibit")]
+        return [box(table(header, rows, [False, *[True] * 4]), note, style="exhibit")]
+
+
+def _hours(seconds: float) -> str:
+    return f"{seconds / 3600:.1f}"
 
 
 def _as_code(texts: list[str]) -> nodes.paragraph:

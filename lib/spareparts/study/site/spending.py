@@ -1,9 +1,10 @@
 """What the book's records cost to compute, for its page on that."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from spareparts.records.record import Record
+from spareparts.records.record import Record, sources
 from spareparts.records.spec import Spec
 from spareparts.report.origin import Origin
 from spareparts.study.needs import Gathering
@@ -15,17 +16,17 @@ def by_chapter(found: Mapping[Notebook, Gathering]) -> dict[str, Any]:
 
     A record counts for the first chapter that needs it.
     """
-    chapters: dict[str, Gathering] = {}
-    seen: set[Spec] = set()
+    records: dict[str, list[Record]] = {}
+    pending: Counter[str] = Counter()
+    seen: set[str | Spec] = set()
     for notebook, each in found.items():
-        own = chapters.setdefault(notebook.chapter, Gathering())
-        own.records |= {spec: r for spec, r in each.records.items() if spec not in seen}
-        own.missing += [spec for spec in each.missing if spec not in seen]
-        seen |= set(each.specs)
-    records = {name: tuple(own.records.values()) for name, own in chapters.items()}
+        stored = sources(each.records.values())
+        records.setdefault(notebook.chapter, []).extend(r for r in stored if r.key not in seen)
+        pending[notebook.chapter] += len(set(each.missing) - seen)
+        seen |= {*(record.key for record in stored), *each.missing}
     return {
         "chapters": {
-            name: [len(each), len(chapters[name].missing), *_seconds(each)]
+            name: [len(each), pending[name], *_seconds(tuple(each))]
             for name, each in records.items()
         },
         "processors": sorted({r.provenance.processor for each in records.values() for r in each}),
