@@ -107,11 +107,18 @@ def panels(titles: Collection[str], columns: int, height: float) -> tuple[Any, d
     columns = min(columns, len(titles))
     rows = math.ceil(len(titles) / columns)
     figure, grid = subplots(rows, columns, height=height * rows + 0.3, squeeze=False)
-    for axes in grid.flat[len(titles) :]:
-        axes.remove()
+    trim(grid, len(titles))
     for title, axes in zip(titles, grid.flat, strict=False):
         axes.set_title(title)
     return figure, dict(zip(titles, grid.flat, strict=False))
+
+
+def trim(grid: Any, count: int) -> None:
+    """Remove a grid's axes beyond so many. One that is left alone in the last row fills it."""
+    for axes in grid.flat[count:]:
+        axes.remove()
+    if count % grid.shape[1] == 1:
+        grid[-1, 0].set_subplotspec(grid[-1, 0].get_gridspec()[-1, :])
 
 
 def legend_above(figure: "Figure", columns: int | None = None) -> None:

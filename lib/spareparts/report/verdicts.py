@@ -136,7 +136,7 @@ def _before_and_after(change: Amended) -> nodes.container:
 def _in_short(claim: Judgement, change: Amended) -> nodes.paragraph:
     old, new = (_badge(verdict, verdict) for verdict in (change.old_verdict, change.new_verdict))
     same = change.old_verdict == change.new_verdict
-    return _line(f"{claim.id}:", *(["still ", old] if same else ["was ", old, ", is ", new]))
+    return _line(f"{claim.id}:", *(["stayed ", old] if same else ["from ", old, " to ", new]))
 
 
 def setup(app: Sphinx) -> dict[str, bool]:

@@ -165,7 +165,7 @@ class BySubject:
         rows = {f"{c.claim.id} on {title}": each for c in cases for title, each in c.needs.items()}
         caption = (
             "Each claim's statistic with its 95% interval, and what its rule makes of it. A star "
-            "marks the subjects on which the claim is judged. The last columns are the readings of "
+            "marks the subjects on which the claim is judged. The last columns are the values of "
             "its checks, and the smallest true effect that it would detect four times in five."
         )
         needs, caption = self._finished(rows, caption)

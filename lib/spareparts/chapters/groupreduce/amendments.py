@@ -18,7 +18,8 @@ BEST_CASE = (
     "method at its best on held-out text."
 )
 WHY_BEST_CASE = (
-    "The paper's model is trained by SGD, and our one reading of its refinement does harm."
+    "As we read the paper, its model is trained by SGD, and our one reading of its refinement does "
+    "harm."
 )
 
 
@@ -66,7 +67,8 @@ G1 = [
     Amendment(
         old="It is judged on the LSTM that is trained by Adam.",
         new="It is judged on the one that is trained by SGD, where that is among the subjects.",
-        reason="That is the paper's model. The two have one shape, so only the check can differ.",
+        reason="That is the paper's model, as we read it. The two have one shape, so only the "
+        "check can differ.",
         after_results=True,
         checks=[checks.LEARNT],
         on=ADAM,

@@ -166,7 +166,8 @@ X1 = [
     Amendment(
         old="The heads go by recomputed importance, and the output projections are refitted.",
         new="Where a subject has the order `refitted`, that is judged instead: the heads go by the "
-        "error that is left, and all four projections are refitted. The margin is the same.",
+        "error that is left, and all four projections are refitted. The margin is the same. The "
+        "short recipe's models were not refitted, so this takes effect only with the next change.",
         reason="The first method missed the target. The second was chosen on Multi30k's validation "
         "set, and takes no gradient step either.",
         after_results=True,

@@ -25,8 +25,9 @@ PLACE = f"book/findings.html#{ID}"
 CAPTION = (
     "The released and the pretrained models, each beside the model in the papers that it stands "
     "for. Ours are scored on the most text on which any chapter measures them. The papers' scores "
-    "are as they report them, and are no like-for-like comparison. Further seeds, trials and "
-    "variants are in the chapters."
+    "are as reported, and cannot be compared directly with ours. The split newstest-en-fr/valid is "
+    "newstest2013, of which DistilGPT2 reads the English side. Further seeds, trials and variants "
+    "are in the chapters."
 )
 FORMATS = {"parameters (M)": ".1f", "score": ".1f"}
 
@@ -84,7 +85,8 @@ def _row(model: Model, papers: Mapping[str, str]) -> Row:
         "parameters (M)": model.parameters and model.parameters / 1e6,
         "data and budget": _training(model.training) if model.training else "pretrained by others",
         "score": float(METRICS[metric](counts[0].sum(axis=0, dtype=np.float64))),
-        "measured as": f"{'tokenised ' * tokenised}{metric} on {_items(test):,} of {split}{beam}",
+        "measured as": f"{'tokenised ' * tokenised}{metric} on {_items(test):,} items of "
+        f"{split}{beam}",
         "in the paper": next(theirs, None),
     }
 

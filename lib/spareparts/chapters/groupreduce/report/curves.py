@@ -9,9 +9,11 @@ from matplotlib.axes import Axes
 
 from spareparts.chapters.groupreduce.report.effects import Curves, change, distinct, level, measured
 from spareparts.chapters.groupreduce.report.grouping import (
+    FEW_BITS,
     MOST_CURVES,
     chunks,
     grouped,
+    kind_of,
     method_styles,
 )
 from spareparts.records.record import Record
@@ -21,6 +23,7 @@ from spareparts.report.figures import Drawing
 from spareparts.report.intervals import Interval, columns_of, percentiles
 from spareparts.report.labels import label_lines, mark_paper
 from spareparts.report.plots import band
+from spareparts.report.records import asked
 from spareparts.report.tables import Row
 from spareparts.report.theme import (
     BLACK,
@@ -28,6 +31,7 @@ from spareparts.report.theme import (
     colour,
     panels,
     subplots,
+    trim,
 )
 
 RATE = "times smaller than float32"
@@ -64,9 +68,7 @@ def draw(
     columns = min(2, len(cases))
     count = math.ceil(len(cases) / columns)
     figure, grid = subplots(count, columns, height=2.75 * count + 0.2, squeeze=False)
-    if len(cases) < grid.size:  # the last panel has its row to itself
-        grid[-1, 0].set_subplotspec(grid[-1, 0].get_gridspec()[-1, :])
-        grid[-1, 1].remove()
+    trim(grid, len(cases))
     for axes in grid.flat[1 : len(cases)]:
         axes.sharex(grid[0, 0])
     rows: dict[tuple[str, str], list[Row]] = {}
@@ -110,13 +112,15 @@ def _draw_scores(axes: Axes, curves: Curves, metric: Metric) -> dict[str, list[R
     if metric == "perplexity":
         least = {n: min(row["change"].value for row in each) for n, each in rows.items() if each}
         if unseen := [name for name, rise in least.items() if rise > AXIS_TOP]:
-            note = "\n".join(["off the scale at every rate:", *unseen])
-            axes.text(0.98, 0.8, note, transform=axes.transAxes, ha="right", va="top", size=8)
+            note = "\n".join(["off the scale:", *unseen])
+            place: dict[str, Any] = {"transform": axes.transAxes, "ha": "right", "va": "top"}
+            axes.text(0.98, 0.98, note, size=8, backgroundcolor="white", **place)
     if "GroupReduce" in curves and metric == "perplexity":
         mark_paper(axes, "paper", *PAPER)
     elif "GroupReduce" in curves:
         mark_paper(axes, "paper: from 5×", x=5)
-    elif any(name.startswith("GroupReduce") for name in curves):
+    few_bits = [name for name, each in curves.items() if kind_of(asked(each).method) == FEW_BITS]
+    if metric == "perplexity" and any(name.startswith("GroupReduce") for name in few_bits):
         mark_paper(axes, "paper: 26×", x=26)
     return rows
 

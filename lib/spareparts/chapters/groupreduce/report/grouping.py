@@ -26,7 +26,7 @@ FLOATS, FEW_BITS, GRIDS, CODEBOOKS, FITTED, OTHERS = KINDS = (
     "Low rank and pruning, few bits",
     "Quantisation alone",
     "Sparse codes and codebooks",
-    "Bytes spent by error",
+    "Bytes go where they help most",
     "Other methods",
 )
 JOINED = {"Low rank and pruning": (FLOATS, FEW_BITS), "Quantisation and codes": (GRIDS, CODEBOOKS)}
@@ -83,7 +83,8 @@ def method_styles(names: Iterable[str]) -> dict[str, dict[str, Any]]:
     each = {}
     for name, family in families.items():
         variants = sorted((other for other in families if families[other] == family), key=len)
-        n = variants.index(name) % MOST_CURVES
+        # GroupReduce in float32 keeps its style to itself, even in a panel that it is not in.
+        n = (variants.index(name) + (family == "GroupReduce" != variants[0])) % MOST_CURVES
         shade = _shaded(found[family]["color"], SHADES[n])
         each[name] = found[family] | {"ls": LINES[n % len(LINES)], "color": shade}
     return each

@@ -61,7 +61,7 @@ def draw_counts(surveys: Mapping[str, Record]) -> Drawing:
 def draw_spectra(surveys: Mapping[str, Record]) -> Drawing:
     """The share of each matrix's squared norm that a truncation loses, plain and weighted."""
     cases = {
-        f"{title}: {name}": (survey, name)
+        f"{title}: {name.replace('shared', 'tied')}": (survey, name)
         for title, survey in surveys.items()
         for name in survey.values["matrices"]
     }
@@ -91,8 +91,8 @@ def plan_rows(curves: Curves, rates: Sequence[float]) -> Iterator[Row]:
                     "r": plan["r"],
                     "ranks": _listed(plan["ranks"]),
                     "bits": _listed(plan["bits"] if len({*plan["bits"]}) > 1 else plan["bits"][:1]),
-                    "parameters of all": point["parameters"],
-                    "bytes of all": point["bytes"],
+                    "parameters, both matrices": point["parameters"],
+                    "bytes, both matrices": point["bytes"],
                 }
 
 
@@ -104,9 +104,9 @@ def block_rows(inspection: Record) -> Iterator[Row]:
                 "matrix": matrix,
                 "words": " → ".join(f"{size:,}" for size in block["sizes"]),
                 "rank": " → ".join(_listed([rank]) for rank in block["ranks"]),
-                "begins with": " ".join(block["first_words"]),
-                "arrivals": block["arrived"],
-                "the commonest of them": " ".join(block["arrivals"]) or None,
+                "commonest words": " ".join(block["first_words"]),
+                "words moved in": block["arrived"],
+                "commonest moved in": " ".join(block["arrivals"]) or None,
             }
 
 

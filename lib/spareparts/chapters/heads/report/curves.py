@@ -66,7 +66,7 @@ def draw(
         if beside and len(curves) > 1:
             beside.axhline(0, color=GREY, lw=0.6, zorder=1)
             beside.set_title(f"Difference from {first}")
-            _frame(beside, unit(records[0], measure))
+            _frame(beside, f"difference in {unit(records[0], measure)}")
         elif beside:
             beside.remove()
     return figure, pd.DataFrame(

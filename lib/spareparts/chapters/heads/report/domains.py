@@ -14,7 +14,6 @@ from spareparts.report import correlations
 from spareparts.report.correlations import Effects
 from spareparts.report.figures import Drawing
 from spareparts.report.intervals import Interval, summing
-from spareparts.report.records import asked
 from spareparts.report.tables import Row
 from spareparts.report.theme import BLUE, GREY, panels
 
@@ -63,7 +62,7 @@ def rows(found: Sequence[Sequence[Record]]) -> list[Row]:
         test, other = both(sweeps, by)
         return {
             "by": name,
-            "items": sweeps[0].values["items"],
+            "test items": sweeps[0].values["items"],
             "Pearson": correlations.raw(test, other),
             "corrected": correlations.corrected(test, other),
             "Spearman": correlations.raw(test.ranked(), other.ranked()),
@@ -90,9 +89,5 @@ def draw(subjects: Mapping[str, Sequence[Sequence[Record]]]) -> Drawing:
         ends = np.sort(np.concatenate([test, other]))[[0, -1]]
         axes.plot(ends, ends, color=GREY, lw=0.8)
         axes.plot(test, other, "o", color=BLUE, ms=3, alpha=0.6, mew=0)
-        axes.set(xlabel=_label(sweeps[0]), ylabel=_label(sweeps[1]))
+        axes.set(xlabel=f"{RISE},\nusual test set", ylabel=f"{RISE},\nother domain")
     return figure, pd.concat(frames, ignore_index=True)
-
-
-def _label(sweep: Record) -> str:
-    return f"{RISE}\n{asked(sweep).sample.source}"

@@ -5,16 +5,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from matplotlib.ticker import LogLocator
 
 from spareparts.chapters.heads.report.effects import levels
 from spareparts.records.record import Record
 from spareparts.report.claims import Evidence
 from spareparts.report.figures import Drawing
 from spareparts.report.intervals import over_trainings, percentiles
+from spareparts.report.labels import label_lines
 from spareparts.report.plots import band
 from spareparts.report.records import asked, seeds
 from spareparts.report.tables import Row
-from spareparts.report.theme import BLACK, GREY, legend_above, palette, panels
+from spareparts.report.theme import BLACK, GREY, palette, panels
 
 PERCENT = 40
 """The share of the heads for which the paper reports what is kept."""
@@ -104,7 +106,7 @@ def rows(course: Course) -> list[Row]:
 
 
 def draw(subjects: Mapping[str, Sequence[Course]]) -> Drawing:
-    """The first training with its bands, and a thin line for each of the others."""
+    """The first training with its bands, and a thin line for each of the others at `PERCENT`."""
     figure, each = panels(subjects, columns=2, height=2.6)
     found = []
     for title, axes in each.items():
@@ -112,19 +114,22 @@ def draw(subjects: Mapping[str, Sequence[Course]]) -> Drawing:
             x, seed = [point.epoch for point in course], asked(course[0].curve).model.seed
             for percent, colour in palette(asked(course[0].curve).percents).items():
                 points = [percentiles(kept(point, percent)) for point in course]
-                if number:
-                    axes.plot(x, [point.value for point in points], color=colour, lw=0.4)
-                else:
-                    label = f"{percent}% removed"
+                if not number:
+                    label = f"{percent}%"
                     band(axes, x, points, marker="o", color=colour, ms=3, label=label)
+                elif percent == PERCENT:
+                    axes.plot(x, [point.value for point in points], color=colour, lw=0.4)
                 found += [(title, n, percent, y, seed) for n, y in zip(x, points, strict=True)]
-        axes.axhspan(85, 90, color=GREY, alpha=0.25, lw=0, label="paper at 40%, late")
-        axes.axhline(100 - PERCENT, color=BLACK, ls=":", lw=0.8, label="paper at 40%, early")
+        axes.axhspan(85, 90, color=GREY, alpha=0.25, lw=0)
+        axes.axhline(100 - PERCENT, color=BLACK, ls=":", lw=0.8)
         axes.set_xscale("log", base=2)
         axes.xaxis.set_major_formatter("{x:g}")
-        start, *_, end = (point.epoch for point in subjects[title][0])
+        shown = [point.epoch for course in subjects[title] for point in translating(course)]
         axes.set(xlabel="epoch", ylabel="BLEU kept (%)", ylim=(0, None))
-        axes.set_xlim(max(start, 0.01) / 1.1, 1.1 * end)
-    legend_above(figure)
+        axes.set_xlim(max(min(shown), 0.01) / 1.2, 1.2 * max(shown))
+        if max(shown) < 4 * min(shown):
+            axes.xaxis.set_major_locator(LogLocator(2, subs=(1, 1.5)))
+        label_lines(axes)
+
     columns = ["subject", "epoch", "removed (%)", "kept (%)", "seed"]
     return figure, pd.DataFrame(found, columns=columns)

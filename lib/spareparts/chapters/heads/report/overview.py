@@ -54,6 +54,6 @@ def speed_row(timing: Record) -> Row:
     return {
         "batch": asked(timing).batch,
         "unpruned (items/s)": 1 / timing.arrays["whole"].mean(),
-        "heads removed (%)": gain(timing, "sliced"),
-        "weights zeroed (%)": gain(timing, "sparse"),
+        "speed-up, half the heads (%)": gain(timing, "sliced"),
+        "speed-up, half the weights (%)": gain(timing, "sparse"),
     }

@@ -10,7 +10,6 @@ from spareparts.chapters.heads.report.singles import MARGIN
 from spareparts.records.record import Record
 from spareparts.report.figures import Drawing
 from spareparts.report.intervals import percentiles
-from spareparts.report.labels import label_lines, mark_paper
 from spareparts.report.plots import bars
 from spareparts.report.records import asked
 from spareparts.report.theme import BLACK, BLUE, GREEN, GREY, ORANGE, PURPLE, SKY, subplots
@@ -72,14 +71,15 @@ def draw(subjects: Mapping[str, Sequence[Record]], trainings: Mapping[str, str])
     for task in dict.fromkeys(row["task"] for row in rows):
         marker, percent = TASKS[task]
         by_training.plot([], [], marker, color=BLACK, ms=4, label=task)
-        by_training.axhline(percent, color=GREY, ls=(0, (5, 3)), lw=0.9)
-        mark_paper(by_size, f"paper's {task}", y=percent)
+        for axes in (by_size, by_training):
+            axes.axhline(percent, color=GREY, ls=(0, (5, 3)), lw=0.9)
+        beside = by_training.get_yaxis_transform()
+        by_training.text(1.02, percent, f"paper's\n{task}", transform=beside, va="center", size=8)
     by_size.set(title="By size", xscale="log", xlabel="parameters (millions)", ylabel=SPARE)
     by_size.xaxis.set_major_formatter("{x:g}")
     by_size.xaxis.set_minor_formatter("")
     by_training.set(title="By training", xlim=(-0.6, len(rows) - 0.4), ylim=(0, None))
     names = [row["subject"] for row in rows]
     by_training.set_xticks(range(len(rows)), names, rotation=40, ha="right", fontsize=7)
-    label_lines(by_size)
     figure.legend(*by_training.get_legend_handles_labels(), loc="outside upper center", ncols=3)
     return figure, pd.DataFrame(rows)

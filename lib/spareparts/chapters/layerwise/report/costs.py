@@ -69,8 +69,13 @@ def draw_learning(designs: Mapping[str, Runs], timing: Record) -> Drawing:
                 axes.plot(x, "loss (nats)", data=frame, label=name, **style)
     pair[0].set(xlabel="updates", ylabel="validation loss (nats)", xlim=(0, None))
     pair[1].set(xlabel="minutes of training", xlim=(0, None))
-    legend_above(figure)
-    return figure, pd.concat(frames, ignore_index=True)
+    data = pd.concat(frames, ignore_index=True)
+    best = data["loss (nats)"].min()  # the first checkpoints would hide the gap between the last
+    pair[0].set_ylim(best - 0.05, min(best + 1, pair[0].get_ylim()[1]))
+    pair[0].locator_params("x", nbins=4)
+    for axes in pair:
+        label_lines(axes)
+    return figure, data
 
 
 def draw_budgets(subjects: Mapping[str, Sequence[Any]], timing: Record) -> Drawing:

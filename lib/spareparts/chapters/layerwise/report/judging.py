@@ -188,11 +188,15 @@ def _shared_bleu(case: Case) -> float:
 
 FAIR = (
     Check(
-        Rule("sides of the best learning rate on which a worse was tried", above=1, format=".0f"),
+        Rule(
+            "sides (lower, higher) of the main comparison's best learning rate with a worse trial",
+            above=1,
+            format=".0f",
+        ),
         lambda case: min(_sides(case["trials"].get(n, {})) for n in ("transformer", "coordinated")),
     ),
     Check(
-        Rule("training seeds of each design", above=1, format=".0f"),
+        Rule("seeds of each design in the main comparison", above=1, format=".0f"),
         lambda case: min(map(len, case["seeds"].values())),
     ),
 )

@@ -29,11 +29,11 @@ STYLES = {
     "students": (PURPLE, "v"),
     "plain int8": (colour("ctranslate2"), "P"),
     "shortlist": (ORANGE, "D"),
-    "both": (colour("ours"), "o"),
+    "students + shortlist": (colour("ours"), "o"),
     "from scratch": (BLACK, "s"),
 }
 """The first five share a panel. Of the students' two, that of size has `bits only` and `combined`,
-and that of speed `shortlist` and `both`, which are students with a shortlist.
+and that of speed the two with a shortlist.
 """
 Models = Mapping[Any, Sequence[Record]]
 """Each model's tests and timings: the subject's own, then a rival's under its width or name."""
@@ -60,7 +60,10 @@ def draw_frontier(subjects: Mapping[str, Models], by_speed: bool) -> Drawing:
         dots = [dot for rival, own in models.items() for dot in _dots(own, base, rival, by_speed)]
         best = _draw_dots(axes, dots, base[0], by_speed)
         draw_margin(axes, base[0])
-        axes.axvline(0, color=GREY, lw=0.8, zorder=1)
+        if by_speed:
+            axes.axvline(0, color=GREY, lw=0.8, zorder=1)
+        else:
+            axes.set_xlim(0)
         across = "change in speed (%)" if by_speed else "weights on disk (MB)"
         axes.set(xlabel=across, ylabel="BLEU")
         label_lines(axes)
@@ -92,7 +95,7 @@ def _kind(configuration: Shrinking, rival: int | str) -> str:
     if rival:
         return "narrower" if isinstance(rival, int) else "from scratch"
     if configuration.shortlist:
-        return "both" if configuration.rounds else "shortlist"
+        return "students + shortlist" if configuration.rounds else "shortlist"
     if configuration.rounds:
         return "students"
     if configuration.int8:

@@ -73,7 +73,8 @@ def corrected_choices(searches: Mapping[str, Sequence[Record]], max_drop: float)
     ]
     if not others:
         return "The corrected rule makes the same choices."
-    return " ".join(["The corrected rule would choose otherwise, and untested, for", *others])
+    lead = "The corrected rule makes these other choices, which were not measured on the test set."
+    return " ".join([lead, *others])
 
 
 def scratch_rows(
