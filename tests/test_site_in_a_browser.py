@@ -241,5 +241,13 @@ def test_the_front_page_counts_the_verdicts(pages, site):
         assert counted in pages["book/index.html"]["prose"]
 
 
+def test_the_front_pages_findings_and_figure_fit_one_screen(browser):
+    phone, address, _ = browser
+    laptop = phone.context.browser.new_page(viewport={"width": 1280, "height": 860})
+    laptop.goto(f"{address}book/index.html")
+    figure = laptop.locator(".front img").bounding_box()
+    assert figure["height"] > 250 and figure["y"] + figure["height"] < 860
+
+
 def test_the_readme_has_todays_findings(site):
     assert readme.stale(project_root(), site) == [], "Run: spareparts book --readme"
