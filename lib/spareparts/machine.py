@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-GARBAGE_THRESHOLD = 200_000
+GARBAGE_THRESHOLD = 2_000_000
 """New objects between two garbage collections. At Python's own threshold, making figures and pages
 spends much of its time searching objects that stay alive. Work on tensors keeps Python's."""
 
