@@ -91,8 +91,8 @@ def plan_rows(curves: Curves, rates: Sequence[float]) -> Iterator[Row]:
                     "r": plan["r"],
                     "ranks": _listed(plan["ranks"]),
                     "bits": _listed(plan["bits"] if len({*plan["bits"]}) > 1 else plan["bits"][:1]),
-                    "parameters, both matrices": point["parameters"],
-                    "bytes, both matrices": point["bytes"],
+                    "parameters of all": point["parameters"],
+                    "bytes of all": point["bytes"],
                 }
 
 
@@ -104,9 +104,9 @@ def block_rows(inspection: Record) -> Iterator[Row]:
                 "matrix": matrix,
                 "words": " → ".join(f"{size:,}" for size in block["sizes"]),
                 "rank": " → ".join(_listed([rank]) for rank in block["ranks"]),
-                "commonest words": " ".join(block["first_words"]),
-                "words moved in": block["arrived"],
-                "commonest moved in": " ".join(block["arrivals"]) or None,
+                "begins with": " ".join(block["first_words"]),
+                "arrivals": block["arrived"],
+                "the commonest of them": " ".join(block["arrivals"]) or None,
             }
 
 
