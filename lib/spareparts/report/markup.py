@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 from typing import TypeAlias
 
 from docutils import nodes
@@ -62,6 +63,25 @@ def table(
     head = [nodes.thead("", row(header))] if header else []
     group = nodes.tgroup("", *columns, *head, nodes.tbody("", *map(row, rows)), cols=len(columns))
     return nodes.table("", group, classes=["colwidths-auto"])
+
+
+def grouped_table(
+    header: Sequence[str], rows: Sequence[Sequence[str]], numeric: Sequence[bool]
+) -> nodes.table:
+    """Where the first column repeats, as a subject does, its values become headings over the rows.
+
+    The next column then names the rows, and is the one that stays in view on a narrow screen.
+    """
+    runs = [(name, len(list(run))) for name, run in groupby(row[0] for row in rows)]
+    if len(header) < 3 or numeric[0] or not rows or 3 * len(runs) > 2 * len(rows):
+        return table(header, rows, numeric)
+    made = table(header[1:], [row[1:] for row in rows], numeric[1:])
+    body, place = next(made.findall(nodes.tbody)), 0
+    for name, count in runs:
+        heading = nodes.entry("", paragraph(name), morecols=len(header) - 2)
+        body.insert(place, nodes.row("", heading, classes=["group"]))
+        place += 1 + count
+    return made
 
 
 def prose(text: str) -> nodes.paragraph:

@@ -20,7 +20,7 @@ from sphinx.util.nodes import make_refnode
 
 from spareparts.report import links
 from spareparts.report.exhibits import OUTPUT, PUBLISHED, Exhibit, Output
-from spareparts.report.markup import box, link, paragraph, raw_html, table
+from spareparts.report.markup import box, grouped_table, link, paragraph, raw_html, table
 from spareparts.report.quoting import ABSENT
 
 
@@ -65,7 +65,7 @@ class ExhibitDirective(SphinxDirective):
             notice = paragraph("Pending. To compute it: ", command, style="pending")
             return notice if exhibit.kind == "figure" else table((), [[notice]], [False])
         if grid := exhibit.grid:
-            return table(grid.header, grid.rows, grid.numeric)
+            return grouped_table(grid.header, grid.rows, grid.numeric)
         return raw_html(links.picture(exhibit, self._top() + folder))
 
     def _numbered(self, exhibit: Exhibit, content: nodes.Element) -> nodes.Element:
