@@ -17,6 +17,8 @@
   const asText = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;"); // Plotly reads tags
   const number = (value) => value.toLocaleString("en", { maximumSignificantDigits: 4 }).replace("-", "−");
   const isDark = () => document.documentElement.dataset.theme === "dark";
+  // Plotly's own would label 20 and 50 as 2 and 5.
+  const LOG_TICKS = [-2, -1, 0, 1, 2, 3, 4, 5, 6].flatMap((power) => [1, 2, 5].map((n) => n * 10 ** power));
   const SYMBOLS = ["circle", "square", "diamond", "triangle-up", "triangle-down", "cross", "x"];
 
   function menu(name, values, onchange) {
@@ -26,7 +28,9 @@
 
   function shade(chart, name) {
     const colour = chart.colours[name];
-    return isDark() && colour === "#000000" ? "#FFFFFF" : colour;
+    const channels = [1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16));
+    const lightened = `rgb(${channels.map((each) => Math.min(255, each + 140))})`;
+    return isDark() && Math.max(...channels) < 110 ? lightened : colour;
   }
 
   function traces(chart, name, rows, y) {
@@ -43,6 +47,12 @@
     const band = { x: [...x, ...[...x].reverse()], y: [...high, ...[...low].reverse()] };
     const line = { color, dash: ["solid", "dash", "dot"][Math.floor(order / SYMBOLS.length) % 3] };
     const marker = { size: 7, symbol: SYMBOLS[order % SYMBOLS.length] };
+    if (chart.point || chart.averaged) {
+      const [array, arrayminus] = [high, low].map((ends) => ends.map((end, n) => Math.abs(end - rows[n][y])));
+      const error_y = { array, arrayminus, color, width: 0, thickness: 1 };
+      const mode = chart.point ? "markers" : "lines+markers";
+      return [{ x, y: column(y), text, mode, line, marker: { ...marker, color }, error_y, hoverinfo: "text" }];
+    }
     return [
       { ...band, mode: "none", fill: "toself", fillcolor: color, opacity: 0.2, hoverinfo: "skip" },
       { x, y: column(y), text, mode: "lines+markers", line, marker, hoverinfo: "text" },
@@ -53,7 +63,7 @@
     const [color, gridcolor] = isDark() ? ["#CED6DD", "#333A45"] : ["#222832", "#E5E5E5"];
     const axis = (name, unit) => ({
       title: { text: asText(unit ? `${name} (${unit})` : name) },
-      type: chart.logarithmic.includes(name) ? "log" : "linear",
+      ...(chart.logarithmic.includes(name) && { type: "log", tickvals: LOG_TICKS, tickformat: ",~r" }),
       zerolinecolor: "#888",
       automargin: true,
       gridcolor,
@@ -63,7 +73,7 @@
     return { ...clear, ...frame, font: { color, size: 13 }, xaxis: axis(chart.x), yaxis: axis(y, unit) };
   }
 
-  function explorer(chart) {
+  function explorer(chart, title) {
     const [plot, choices] = ["plot", "choices"].map((className) => make("div", { className }));
     const chosen = new Map();
     const subjectOf = (row) => `${row[chart.subject]}${chart.each ? `, ${chart.each} ${row[chart.each]}` : ""}`;
@@ -74,7 +84,8 @@
       const y = measure.value;
       const rows = chart.rows.filter((row) => subjectOf(row) === subject.value && y in row);
       const names = distinct(rows, chart.curve);
-      names.forEach((name, n) => chosen.has(name) || chosen.set(name, checkbox(name, n < 5)));
+      const first = names.some((name) => chart.first.includes(name)) ? chart.first : names.slice(0, 5);
+      names.forEach((name) => chosen.has(name) || chosen.set(name, checkbox(name, first.includes(name))));
       for (const [name, label] of chosen) {
         label.hidden = !names.includes(name);
         label.style.borderColor = shade(chart, name);
@@ -94,8 +105,10 @@
     }
 
     new MutationObserver(draw).observe(document.documentElement, { attributeFilter: ["data-theme"] });
+    const about = `${title}. ${chart.averaged ? "Points are means over seeds. " : ""}`;
+    const note = make("p", { className: "small-print" }, `${about}Any bands or bars are 95% intervals.`);
     const menus = make("div", { className: "choices" }, subjects, measures);
-    return [make("div", { className: "explorer" }, menus, choices, plot), draw];
+    return [make("div", { className: "explorer" }, menus, choices, plot, note), draw];
   }
 
   function offer(button) {
@@ -110,7 +123,8 @@
         return;
       }
       if (!panel) {
-        [panel, draw] = explorer(JSON.parse(button.dataset.chart));
+        const caption = button.closest(".exhibit").querySelector(".caption-text, .again").textContent;
+        [panel, draw] = explorer(JSON.parse(button.dataset.chart), caption.split(/\.(\s|$)/)[0]);
         picture.after(panel);
       }
       picture.hidden = !picture.hidden;

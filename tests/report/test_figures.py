@@ -52,3 +52,12 @@ def test_a_method_keeps_its_colour_and_others_take_unused_ones():
     colours = palette(["mine", "GroupReduce", "ours", "yours", "mine"])
     assert (colours["ours"], colours["GroupReduce"]) == (colour("ours"), colour("groupreduce"))
     assert len(set(colours.values()) & set(COLOURS)) == 4
+
+
+def test_an_explored_point_is_the_mean_of_its_seeds_in_the_figures_colour():
+    rows = [{"x": x, "y": y, "model": "ours"} for x, y in [(1, 5.0), (2, 1.0), (2, 3.0)]]
+    explore = Explore(x="x", y=("y",), curve="model", averaged=True)
+    chart = explore.chart(rows, {"ours": "#123456"})
+    lone, mean = chart["rows"]
+    assert lone == rows[0] and chart["colours"] == {"ours": "#123456"}
+    assert [mean["y low"], mean["y"], mean["y high"]] == pytest.approx([-10.706, 2, 14.706])

@@ -8,7 +8,10 @@ from typing import Any
 import pandas as pd
 from matplotlib import rc_context
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import to_hex
+from matplotlib.container import ErrorbarContainer
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import LogFormatter
 from matplotlib.transforms import Bbox
 
@@ -47,8 +50,19 @@ def export_figure(
             figure.set_layout_engine(None)  # with any engine at all, saving draws it twice
             edges = figure.get_tightbbox().padded(0.06)
             pictures = {suffix: _saved(figure, suffix, edges) for suffix in _UNDATED}
-    exhibit = exhibit.but(chart=explore and explore.chart(data_rows(frame)))
+    exhibit = exhibit.but(chart=explore and explore.chart(data_rows(frame), _colours(figure)))
     return exhibit, pictures | data_files(exhibit, origin, frame)
+
+
+def _colours(figure: Figure) -> dict[str, str]:
+    """The colour of each curve that has a name."""
+    found = {}
+    for axes in figure.axes:
+        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True):
+            line = handle.lines[0] if isinstance(handle, ErrorbarContainer) else handle
+            if isinstance(line, Line2D):
+                found[label] = to_hex(line.get_color())
+    return found
 
 
 class _PlainLogFormatter(LogFormatter):
