@@ -2,7 +2,7 @@
 # temporary folder, and build the site there. Paths are from the top of that folder.
 title: Spare Parts
 author: The Spare Parts authors
-copyright: "2026"
+copyright: "2026–2027"
 only_build_toc_files: true
 
 bibtex_bibfiles: [book/references.bib]

@@ -6,7 +6,7 @@ import pytest
 from pybtex.database import parse_string
 
 from spareparts import __version__
-from spareparts.report.citing import bibtex, first_sentence, with_url
+from spareparts.report.citing import RELEASED, bibtex, first_sentence, with_url
 from spareparts.study.notebooks import Notebook
 
 
@@ -18,7 +18,7 @@ def entry(origin, url=""):
 
 def test_a_citation_names_the_exhibit_the_version_and_the_records(origin):
     cited = entry(origin, "https://example.org/#a-b")
-    assert (cited.key, cited.fields["year"]) == ("spareparts-a-b", "2026")
+    assert (cited.key, cited.fields["year"]) == ("spareparts-a-b", RELEASED[:4])
     assert cited.fields["note"] == f"Figure a-b, version {__version__}, records {origin.hash}"
     assert cited.fields["url"] == "https://example.org/#a-b"
     assert replace(origin, records=origin.records[::-1]).hash == origin.hash

@@ -8,6 +8,8 @@ from spareparts.report.escaping import latex
 from spareparts.report.origin import Origin
 
 TITLE = "Spare Parts: what a translation model can do without"
+RELEASED = "2027-01-02"
+"""The date of this version, as in CITATION.cff."""
 _TOOL = "Made with Spare Parts"
 _SENTENCE_END = re.compile(
     r"(?<!\bvs)(?<!\bcf)(?<!\bet al)(?<!\bFig)(?<!\b[a-zA-Z]\.[a-zA-Z])\.(\s|$)"
@@ -37,7 +39,8 @@ def bibtex(origin: Origin, kind: str, id: str, title: str) -> str:
         key = f"spareparts-{id}"
         fields = {"author": "{The Spare Parts authors}", "title": f"{{{TITLE}}}"}
     note = [f"{kind.capitalize()} {id}", f"version {__version__}", f"records {origin.hash}"]
-    fields["year"] = max((record.provenance.date[:4] for record in origin.records), default="")
+    dates = [record.provenance.date for record in origin.records]
+    fields["year"] = max(dates, default="")[:4] if "howpublished" in fields else RELEASED[:4]
     fields["note"] = latex(", ".join(note + origin.marks()))
     lines = [f"  {name} = {{{value}}},\n" for name, value in fields.items() if value]
     return f"@misc{{{key},\n{''.join(lines)}}}\n"
