@@ -25,6 +25,10 @@ OTHERS = "*"
 _PARTS = {Interval: ("low", "high"), Spread: ("deviation",)}
 
 
+_WRAPPED_FROM = 45
+"""Letters in a cell."""
+
+
 def export_table(
     exhibit: Exhibit, origin: Origin, make: Callable[[], Tabulation], formats: Mapping[str, str]
 ) -> tuple[Exhibit, dict[str, bytes]]:
@@ -143,6 +147,19 @@ def _text(cell: Any, spec: str | None) -> str:
     return write(cell, spec or ("," if isinstance(cell, Integral) else ",.2f")).replace("-", "−")
 
 
+def _latex_columns(grid: Grid) -> str:
+    """Columns of sentences wrap, and share half of the line."""
+    wordy = [
+        not numeric and any(len(row[n]) > _WRAPPED_FROM for row in grid.rows)
+        for n, numeric in enumerate(grid.numeric)
+    ]
+    wrapped = rf"p{{{0.5 / max(1, sum(wordy)):.2f}\linewidth}}"
+    return "".join(
+        wrapped if long else "lr"[numeric]
+        for long, numeric in zip(wordy, grid.numeric, strict=True)
+    )
+
+
 def _latex(exhibit: Exhibit, grid: Grid) -> str:
     header, *rows = (" & ".join(map(latex, row)) + r" \\" for row in (grid.header, *grid.rows))
     notes = filter(None, [*exhibit.note.splitlines(), exhibit.small_print])
@@ -151,7 +168,7 @@ def _latex(exhibit: Exhibit, grid: Grid) -> str:
         r"\centering",
         rf"\caption{{{latex(exhibit.caption)}}}",
         rf"\label{{tab:{exhibit.id}}}",
-        rf"\begin{{tabular}}{{{''.join('r' if numeric else 'l' for numeric in grid.numeric)}}}",
+        rf"\begin{{tabular}}{{{_latex_columns(grid)}}}",
         r"\toprule",
         header,
         r"\midrule",
