@@ -117,7 +117,7 @@ def no_kernel(monkeypatch):
         with pytest.MonkeyPatch.context() as patch, warnings.catch_warnings():
             patch.setenv(outline.FOLDER, str(folder))
             patch.setattr(outline, "running", None)
-            patch.setattr("spareparts.report.display.publish_display_data", lambda data: None)
+            patch.setattr("spareparts.report.display.publish_display_data", lambda *_: None)
             outline.begin()
             for cell in (cell for cell in execution.source.cells if cell.cell_type == "code"):
                 try:

@@ -15,6 +15,7 @@ from playwright.sync_api import sync_playwright
 
 from spareparts import __version__
 from spareparts.files import project_root
+from spareparts.report.citing import RELEASED
 from spareparts.study import running
 from spareparts.study.site import readme
 from spareparts.study.site.addresses import BASE_URL
@@ -40,7 +41,7 @@ LOOK = """async () => {
         scripts: all("script[src]").map((node) => node.src).join(),
         hidden: all(".exhibit table").filter((table) => {
             table.parentElement.scrollLeft = table.scrollWidth;
-            const kept = table.querySelectorAll(".caption-text, td:first-child");
+            const kept = table.querySelectorAll(".caption-text, td:first-child > p");
             const boxes = [...kept].map((node) => node.getBoundingClientRect());
             return boxes.some((box) => box.left < 0 || box.right > window.innerWidth);
         }).map((table) => table.id),
@@ -113,6 +114,7 @@ def test_every_equation_and_value_is_rendered(pages):
     assert [name for name, found in pages.items() if found["equations"]] == []
     raw = re.compile(
         r"\{(glue|cite|numref|cell|tally|interval)|\de\+\d|\$\$|\\[(\[]|<Figure size|\bnan\b"
+        r"|\{[A-Z_]+\}"
     )
     assert [(name, hit[0]) for name, f in pages.items() if (hit := raw.search(f["prose"]))] == []
 
@@ -123,6 +125,18 @@ def test_no_page_is_wider_than_a_phone(pages):
 
 def test_captions_and_the_names_of_rows_stay_in_view(pages):
     assert [table for found in pages.values() for table in found["hidden"]] == []
+
+
+def test_a_repeated_subject_is_a_heading_and_the_next_column_names_the_rows(browser, site):
+    page, address, _ = browser
+    page.goto(f"{address}notebooks/together.html")
+    table, data = (
+        page.locator("#together-students"),
+        pd.read_csv(site / "tables/together-students.csv"),
+    )
+    assert table.locator("tr.group p").all_inner_texts() == list(data["subject"].unique())
+    names = table.locator("tr:not(.group) > td:first-child > p").all_inner_texts()
+    assert names == list(data["form"])
 
 
 def test_a_figure_opens_large(browser):
@@ -161,7 +175,7 @@ def test_a_curve_is_explored_with_a_script_that_is_loaded_on_request(pages, brow
     ("chapter", "id", "subject", "rows"),
     [
         ("baselines", "baselines-learning-curves", "Multi30k v2, seed 2", "seed == 2"),
-        ("layerwise", "layerwise-budgets", "Multi30k v2, seed 1", "seed == 1"),
+        ("layerwise", "layerwise-budgets", "Multi30k v2", "seed == 1"),  # a mean for each budget
         ("together", "together-students-speed", "Multi30k v2", "BLEU > 0"),
     ],
 )
@@ -200,7 +214,8 @@ def test_every_exhibit_is_cited_by_a_permalink_that_leads_to_it(pages, site):
         assert each["permanent"] and anchor in pages[name]["ids"]
         assert each["url"] in pages[name]["links"]
         assert each["url"] in (site / f"{each['kind']}s/{each['id']}.bib").read_text("utf-8")
-    assert ADDRESS in (site / "CITATION.cff").read_text("utf-8")
+    citation = (site / "CITATION.cff").read_text("utf-8")
+    assert ADDRESS in citation and f"version: {__version__}" in citation and RELEASED in citation
 
 
 def test_another_training_seed_is_said_to_need_training(site):
@@ -213,11 +228,14 @@ def test_another_training_seed_is_said_to_need_training(site):
 
 
 def test_a_figures_data_tells_scores_from_changes(site):
-    for path in site.glob("figures/*.csv"):
+    for path in site.glob("[ft]*/*.csv"):
         data = pd.read_csv(path)
-        scores = data.filter(regex=r"(?i)^(bleu|score|accuracy|perplexity|recall)( low| high)?$")
+        scores = data.select_dtypes("number").filter(
+            regex=r"(?i)^(bleu|score|accuracy|perplexity|recall)( low| high)?$"
+        )
         assert not (scores < 0).any(axis=None), path.name
-        assert "change" not in data or {"metric", "unit of change"} & set(data), path.name
+        if path.parent.name == "figures" and "change" in data:
+            assert {"metric", "unit of change"} & set(data), path.name
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="LaTeX is not installed")

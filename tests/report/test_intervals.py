@@ -13,6 +13,7 @@ from spareparts.report.intervals import (
     resampled_scores,
     seed_interval,
     spread,
+    summing,
 )
 
 
@@ -146,3 +147,11 @@ def test_systems_that_are_resampled_together_have_the_scores_that_each_has_alone
     counts = np.concatenate(draws(40, 50, 0)).astype(float)
     alone = [bleu(counts @ each).reshape(-1, 51).mean(axis=0) for each in systems]
     np.testing.assert_allclose(resampled_scores(systems, bleu, 50), alone)
+
+
+@pytest.mark.parametrize("scale", [1, 2**24 + 1, 0.5])
+def test_sums_are_exact_for_small_counts_large_ones_and_fractions(scale):
+    statistics = scale * np.random.default_rng(0).integers(100, size=(3, 40, 2))
+    statistics[:, :, 1] = statistics[0, :, 1]  # a column that the systems share
+    counts = np.concatenate(draws(40, 50, 0))
+    assert np.array_equal(summing(statistics)(counts), counts.astype(float) @ statistics)

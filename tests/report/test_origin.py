@@ -21,7 +21,7 @@ def test_time_on_a_gpu_is_counted_apart_from_a_cores(origin):
     first, *others = origin.records
     made = first.provenance.but(processor="A CPU (family 1, model 2) with A GPU", seconds=90)
     cost = replace(origin, records=(replace(first, provenance=made), *others)).cost()
-    assert cost.startswith("2.0 core-hours of training and")
+    assert cost.startswith("2.0 core-hours of training, ")
     assert cost.endswith("and 2 min of jobs on a GPU")
 
 

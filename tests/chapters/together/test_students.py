@@ -84,7 +84,7 @@ def notebook(monkeypatch, tmp_path):
 
     monkeypatch.setattr(display, "exhibit", exhibit)
     monkeypatch.setattr(display, "judgement", lambda claim: shown.update({claim.id: claim}))
-    monkeypatch.setattr(display, "publish_display_data", lambda data: None)
+    monkeypatch.setattr(display, "publish_display_data", lambda *_: None)
 
     def run(ids, **values):
         def only(self, kind, id, needs):

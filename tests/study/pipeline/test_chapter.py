@@ -66,10 +66,10 @@ def test_the_parameters_cell_must_have_run(code):
 def test_a_miss_is_computed_on_the_spot(project, code, monkeypatch):
     shown = []
     monkeypatch.setattr("spareparts.study.chapter.Store", lambda: project.store)
-    monkeypatch.setattr(display, "publish_display_data", lambda data: shown.append(data))
+    monkeypatch.setattr(display, "publish_display_data", lambda data, *_: shown.append(data))
     run_cells(*code)
     assert [len(batch) for batch in project.store.batches] == [2, 2, 1]
-    _, figure, table, claim = (data["text/html"] for data in shown)
+    _, figure, table, claim = (data["text/html"] for data in shown if "text/html" in data)
     assert 'src="data:image/png;base64,' in figure
     assert "2.800 [2.771, 2.829]" in table
     assert "&lt;script&gt;" in table
