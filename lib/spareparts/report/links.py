@@ -10,7 +10,11 @@ _FILES = {
     "figure": {"SVG": "svg", "PDF": "pdf", "PNG": "png", "CSV": "csv"},
     "table": {"CSV": "csv", "LaTeX": "tex"},
 }
-_SEEDS = {"train_seeds": "training seed", "sample_seed": "sample of the text"}
+_SEEDS = {
+    "train_seeds": "training seed",
+    "epoch_seeds": "training seed",
+    "sample_seed": "sample of the text",
+}
 
 
 def picture(exhibit: Exhibit, top: str) -> str:

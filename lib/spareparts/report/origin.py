@@ -66,7 +66,7 @@ class Origin:
         ]
         if seconds := self.gpu_seconds():
             spent.append(f"{math.ceil(seconds / 60):,} min of jobs on a GPU")
-        return " and ".join(spent) or "seconds"
+        return " and ".join(filter(None, [", ".join(spent[:-1]), *spent[-1:]])) or "seconds"
 
     def provenance(self) -> dict[str, Any]:
         """For the exhibit's JSON file."""

@@ -138,7 +138,7 @@ class Plan:
     def _again(self, spec: Spec) -> str:
         """Why it is computed though it has a record."""
         if spec in self.lost:
-            return ", again, as its weights are gone or damaged"
+            return ", again, as its weights are unreleased, gone or damaged"
         return f", again, as it is only in {self.elsewhere[spec]}" if spec in self.elsewhere else ""
 
     def _time(self, seconds: float) -> str:

@@ -26,7 +26,7 @@ FLOATS, FEW_BITS, GRIDS, CODEBOOKS, FITTED, OTHERS = KINDS = (
     "Low rank and pruning, few bits",
     "Quantisation alone",
     "Sparse codes and codebooks",
-    "Bytes go where they help most",
+    "Adaptive bit allocation",
     "Other methods",
 )
 JOINED = {"Low rank and pruning": (FLOATS, FEW_BITS), "Quantisation and codes": (GRIDS, CODEBOOKS)}

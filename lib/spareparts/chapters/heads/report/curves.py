@@ -139,8 +139,9 @@ def draw_summary(subjects: Mapping[str, tuple[Curves, Spared]]) -> Drawing:
         band(axes, list(points), points.values(), alpha=0.12, color=style["color"], label=title)
         exact = percentiles(mean_change(larger, [share]))
         bars(axes, [share], [exact], **style | {"ls": "", "ms": 5, "mec": "white", "zorder": 3})
-        for order, found, own in ((name, points, records), (judged, {share: exact}, larger)):
-            about = title, order, unit(own[0]), own[0].values["items"], share
+        drawn = ("line", name, points, records), ("dot", judged, {share: exact}, larger)
+        for mark, order, found, own in drawn:
+            about = title, mark, order, unit(own[0]), own[0].values["items"], share
             rows += [(*about, *point) for point in found.items()]
         shares.append(share)
     for share in sorted(set(shares)):
@@ -149,8 +150,8 @@ def draw_summary(subjects: Mapping[str, tuple[Curves, Spared]]) -> Drawing:
     axes.set(xlabel="heads removed (%)", ylabel="change in BLEU or accuracy")
     axes.set(xlim=(0, max(70, *(share + 10 for share in shares))), ylim=(-5, 2))
     label_lines(axes)
-    columns = ["subject", "order", "metric", "test items", PAPER, REMOVED, "change in score"]
-    return figure, pd.DataFrame(rows, columns=columns)
+    columns = ["subject", "drawn as", "order", "metric", "test items", PAPER, REMOVED]
+    return figure, pd.DataFrame(rows, columns=[*columns, "change in score"])
 
 
 def draw_joint_effects(subjects: Mapping[str, tuple[Record, Curves]]) -> Drawing:
