@@ -172,7 +172,7 @@ def test_the_book_judges_its_targets_on_students(trained, notebook, monkeypatch)
     assert all(shown[id].ours is not None and len(shown[id].checks) == 3 for id in ("X3", "X4"))
     speed, size = (pd.read_csv(shown[f"together-students-{x}"]) for x in ("speed", "size"))
     common = {"plain int8", "students", "from scratch"}
-    assert set(speed["kind"]) == {*common, "shortlist", "both"}
+    assert set(speed["kind"]) == {*common, "shortlist", "students + shortlist"}
     assert set(size["kind"]) == {*common, "bits only", "combined"}
     coded = size[size["name"].str.endswith("6× coded vocabulary, 4 bits")]
     assert list(coded["kind"]) == ["combined", "students", "from scratch", "from scratch"]
