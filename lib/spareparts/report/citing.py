@@ -28,6 +28,7 @@ def bibtex(origin: Origin, kind: str, id: str, title: str) -> str:
         title: the entry's title if the notebook is a reader's own. Otherwise it is the book's.
     """
     mark = digest([origin.hash, origin.changes])[:8]
+    date = max((record.provenance.date for record in origin.records), default="")
     if origin.authors is not None:
         key = f"{id}-{mark}"
         authors = " and ".join(map(_name, origin.authors))
@@ -36,11 +37,10 @@ def bibtex(origin: Origin, kind: str, id: str, title: str) -> str:
         key = f"spareparts-{id}-rerun-{mark}"
         fields = {"title": f"{{A rerun of {TITLE}}}", "howpublished": _TOOL}
     else:
-        key = f"spareparts-{id}"
+        key, date = f"spareparts-{id}", RELEASED
         fields = {"author": "{The Spare Parts authors}", "title": f"{{{TITLE}}}"}
     note = [f"{kind.capitalize()} {id}", f"version {__version__}", f"records {origin.hash}"]
-    dates = [record.provenance.date for record in origin.records]
-    fields["year"] = max(dates, default="")[:4] if "howpublished" in fields else RELEASED[:4]
+    fields["year"] = date[:4]
     fields["note"] = latex(", ".join(note + origin.marks()))
     lines = [f"  {name} = {{{value}}},\n" for name, value in fields.items() if value]
     return f"@misc{{{key},\n{''.join(lines)}}}\n"

@@ -9,7 +9,6 @@ import pandas as pd
 from matplotlib import rc_context
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_hex
-from matplotlib.container import ErrorbarContainer
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogFormatter
@@ -17,6 +16,7 @@ from matplotlib.transforms import Bbox
 
 from spareparts.report.exhibits import Exhibit
 from spareparts.report.explorer import Explore
+from spareparts.report.labels import labelled
 from spareparts.report.origin import Origin
 from spareparts.report.tables import data_files, data_rows
 from spareparts.report.theme import themed
@@ -56,13 +56,8 @@ def export_figure(
 
 def _colours(figure: Figure) -> dict[str, str]:
     """The colour of each curve that has a name."""
-    found = {}
-    for axes in figure.axes:
-        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True):
-            line = handle.lines[0] if isinstance(handle, ErrorbarContainer) else handle
-            if isinstance(line, Line2D):
-                found[label] = to_hex(line.get_color())
-    return found
+    named = (each for axes in figure.axes for each in labelled(axes))
+    return {name: to_hex(line.get_color()) for name, line in named if isinstance(line, Line2D)}
 
 
 class _PlainLogFormatter(LogFormatter):

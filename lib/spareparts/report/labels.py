@@ -7,6 +7,7 @@
 The names are placed when the figure is drawn, so limits and scales may be set afterwards.
 """
 
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any, TypeVar
 
@@ -54,6 +55,12 @@ def mark_paper(axes: Axes, label: str, x: float | None = None, y: float | None =
         raise ValueError("mark_paper needs x, y or both")
 
 
+def labelled(axes: Axes) -> Iterator[tuple[str, Artist]]:
+    """Each `label=` of the axes, with what it names. Of error bars, that is their line."""
+    for handle, label in zip(*axes.get_legend_handles_labels(), strict=True):
+        yield label, handle.lines[0] if isinstance(handle, ErrorbarContainer) else handle
+
+
 class _Names(Artist):
     """The names of one panel's curves. It works in points from the panel's lower left corner."""
 
@@ -84,8 +91,7 @@ class _Names(Artist):
         drawn: list[Line2D | PathCollection] = [*axes.lines, *dots]
         traces: dict[Artist, np.ndarray] = {each: _trace(each, axes, size) for each in drawn}
         named: dict[str, Any] = {}
-        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True):
-            artist = handle.lines[0] if isinstance(handle, ErrorbarContainer) else handle
+        for label, artist in labelled(axes):
             if len(traces.get(artist, ())):
                 named.setdefault(label, artist)
         texts = [self._adopt(_name(label, artist)) for label, artist in named.items()]

@@ -111,7 +111,7 @@ class NumberExhibits(SphinxPostTransform):
                 continue
             if id in exhibits and id in labels:
                 (page, anchor, _), kind = labels[id], exhibits[id].kind
-                (number,) = self.env.toc_fignumbers[page][kind][anchor]
+                number = ".".join(map(str, self.env.toc_fignumbers[page][kind][anchor]))
                 words = self.config.numfig_format[kind] % number
                 shown = nodes.inline("", words, classes=["std", "std-numref"])
                 here = node["refdoc"]

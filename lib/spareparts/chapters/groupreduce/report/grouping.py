@@ -83,8 +83,9 @@ def method_styles(names: Iterable[str]) -> dict[str, dict[str, Any]]:
     each = {}
     for name, family in families.items():
         variants = sorted((other for other in families if families[other] == family), key=len)
-        # GroupReduce in float32 keeps its style to itself, even in a panel that it is not in.
-        n = (variants.index(name) + (family == "GroupReduce" != variants[0])) % MOST_CURVES
+        if family == "GroupReduce" and family not in variants:  # its own style means float32
+            variants.insert(0, family)
+        n = variants.index(name) % MOST_CURVES
         shade = _shaded(found[family]["color"], SHADES[n])
         each[name] = found[family] | {"ls": LINES[n % len(LINES)], "color": shade}
     return each

@@ -10,9 +10,10 @@ from spareparts.chapters.heads.report.singles import MARGIN
 from spareparts.records.record import Record
 from spareparts.report.figures import Drawing
 from spareparts.report.intervals import percentiles
+from spareparts.report.labels import mark_paper
 from spareparts.report.plots import bars
 from spareparts.report.records import asked
-from spareparts.report.theme import BLACK, BLUE, GREEN, GREY, ORANGE, PURPLE, SKY, subplots
+from spareparts.report.theme import BLACK, BLUE, GREEN, ORANGE, PURPLE, SKY, subplots
 
 TRAININGS = {
     "short recipe": ORANGE,
@@ -72,7 +73,7 @@ def draw(subjects: Mapping[str, Sequence[Record]], trainings: Mapping[str, str])
         marker, percent = TASKS[task]
         by_training.plot([], [], marker, color=BLACK, ms=4, label=task)
         for axes in (by_size, by_training):
-            axes.axhline(percent, color=GREY, ls=(0, (5, 3)), lw=0.9)
+            mark_paper(axes, "", y=percent)
         beside = by_training.get_yaxis_transform()
         by_training.text(1.02, percent, f"paper's\n{task}", transform=beside, va="center", size=8)
     by_size.set(title="By size", xscale="log", xlabel="parameters (millions)", ylabel=SPARE)
